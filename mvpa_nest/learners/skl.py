@@ -22,6 +22,8 @@ from mvpa_nest.generators.skl import set_inner_folds
 from mvpa_nest.learners.base import Learner
 from mvpa_nest.numerics.arrays import Array
 
+SINGLE_PRECISION = ("DecisionTree", "ExtraTree", "RandomForest", "GradientBoosting")
+
 
 class SKLLearnerAdapter(Learner):
     """A scikit-learn estimator as a learner. Bare estimators are wrapped wherever a learner is expected.
@@ -85,20 +87,30 @@ class SKLLearnerAdapter(Learner):
             )
             targets = np.array(labels.classes.tolist())[labels.values[0]]  # type: ignore[union-attr]
         columns = columns_of(train) if holds_cells(train) else None
-        samples = train.copy_samples() if columns is None else columns.frame(train.samples[0])
+        samples = _copy_for(estimator, train) if columns is None else columns.frame(train.samples[0])
         with data_errors_as(FailedToTrainError, estimator):
             try:
-                estimator.fit(samples, targets.copy())
+                return self._fit_clone(EstimatorModel(estimator, labels.take(np.arange(0)), columns), samples, targets)
             except IndexError as error:  # as from LDA, on a sphere outside the brain
                 if np.ptp(train.samples, axis=1).any():
                     raise
                 raise DegenerateInputError(f"{self} needs features that vary, but these are all constant.") from error
-        return _Fitted(estimator, labels.take(np.arange(0)), columns)
+
+    def _fit_clone(self, model: "EstimatorModel", samples: Any, targets: Array) -> Model:
+        model.estimator.fit(samples, targets.copy())
+        return model
 
     def __repr__(self, N_CHAR_MAX: int = 0) -> str:
         if type(self.skl_learner).__repr__ is object.__repr__:  # its address would differ from run to run
             return f"{type(self.skl_learner).__name__}()"
         return " ".join(repr(self.skl_learner).split())
+
+
+def _copy_for(estimator: Any, rows: Rows) -> Array:
+    """The samples in float64, unless the estimator would round them to float32 anyway."""
+    kind = type(estimator)
+    is_single = kind.__module__.startswith("sklearn.") and kind.__name__.startswith(SINGLE_PRECISION)
+    return rows.as_stored()[0] if is_single else rows.copy_samples()
 
 
 def _suit_scikit_learn(classes: Array) -> bool:
@@ -109,7 +121,7 @@ def _suit_scikit_learn(classes: Array) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class _Fitted(Model):
+class EstimatorModel(Model):
     """Its scores are the test samples themselves, so that the estimator is asked for evidence only on demand."""
 
     estimator: Any
@@ -117,12 +129,15 @@ class _Fitted(Model):
     columns: Columns | None = None  # if the estimator takes frames
 
     def predict(self, test: Rows) -> Prediction:
-        samples = test.samples[0] if self.columns is None else self.columns.frame(test.samples[0])
+        samples = _copy_for(self.estimator, test) if self.columns is None else self.columns.frame(test.samples[0])
         with data_errors_as(FailedToPredictError, self.estimator):
-            values = self.coding.encode(np.asarray(self.estimator.predict(samples.copy())).reshape(len(test)))
+            values = self.coding.encode(np.asarray(self._answers(samples)).reshape(len(test)))
         if not np.isfinite(values).all():
             raise FailedToPredictError(f"{type(self.estimator).__name__} predicted NaN or infinite values.")
         return Prediction(values[np.newaxis], None if self.coding.classes is None else samples)
+
+    def _answers(self, samples: Any) -> Any:
+        return self.estimator.predict(samples.copy())
 
     def estimates(self, scores: Any, classes: Array | None) -> Array | None:
         for method in ("decision_function", "predict_proba"):
