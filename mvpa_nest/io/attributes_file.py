@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 
 from mvpa_nest.core.errors import listing
+from mvpa_nest.core.garbage import collector_paused
 from mvpa_nest.core.values import as_values
 from mvpa_nest.io.cells import split_footer
 from mvpa_nest.io.delimited import MISSING, Row, read_rows
@@ -42,6 +44,7 @@ class SampleAttributes(dict[str, Array]):
         Name the columns by the file's first row, or by this list.
     """
 
+    @collector_paused()
     def __init__(self, path: Any, literallabels: bool = True, header: bool | Sequence[str] | None = None) -> None:
         rows = [row for row in read_rows(path)[0] if not row.cells[0].startswith("#") or row.cells[0] in MISSING]
         names, rows = _names_and_data(path, _without_empty_columns(rows), header)
@@ -49,14 +52,15 @@ class SampleAttributes(dict[str, Array]):
         if not rows:
             raise ValueError(f"{path} has a header, but no labels below it.")
         for row in rows:
-            if len(row.cells) != len(names) or MISSING.intersection(row.cells):
+            if len(row.cells) != len(names) or not MISSING.isdisjoint(row.cells):
                 raise ValueError(
                     f"Line {row.line} of {path} must give {' and '.join(names)}, but holds {listing(row.cells)}. "
                     "Every volume needs both; put a label that has spaces in quotes."
                 )
         for position, name in enumerate(names):
             cells = [row.cells[position] for row in rows]
-            numbers = [_number(cell) for cell in cells]
+            known = {cell: _number(cell) for cell in set(cells)}
+            numbers = [known[cell] for cell in cells]
             must_be_numbers = (name == "targets" and not literallabels) or (
                 name == "chunks" and any(n is not None for n in numbers)
             )
@@ -69,7 +73,7 @@ class SampleAttributes(dict[str, Array]):
             self[name] = column = as_values(cells if is_text else numbers).view(FileColumn)
             column.path = str(path)
         if literallabels and "chunks" in self and "targets" in self:
-            labels = list(map(str, self.targets))
+            labels = list(map(str, self.targets.tolist()))
             for label, usual in find_slips(zip(labels, self.chunks.tolist(), strict=True)).items():
                 raise slip_error(label, usual, rows[labels.index(label)].line, path)
 
@@ -92,7 +96,10 @@ def _number(cell: str) -> float | None:
 
 
 def _without_empty_columns(rows: list[Row]) -> list[Row]:
-    used = sorted({position for row in rows for position, cell in enumerate(row.cells) if cell})
+    columns = list(zip_longest(*(row.cells for row in rows)))
+    used = [position for position, column in enumerate(columns) if any(column)]
+    if len(used) == len(columns):
+        return rows
     return [Row(line, [cells[position] for position in used if position < len(cells)]) for line, cells in rows]
 
 

@@ -18,7 +18,8 @@ from mvpa_nest.io.spreadsheet import as_cell, read_sheets
 
 WORKBOOKS = (".xlsx", ".xlsm")
 OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".tab", *WORKBOOKS, *OTHER_WORKBOOKS)
+TEXTS = tuple(kind + packing for kind in (".csv", ".tsv", ".txt", ".tab") for packing in ("", ".gz"))
+TABLE_SUFFIXES = (*TEXTS, *WORKBOOKS, *OTHER_WORKBOOKS)
 MOST_TITLE_ROWS = 50
 SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average):?", re.IGNORECASE)
 
@@ -68,7 +69,7 @@ class Cells:
 
 
 def name_key(name: Any) -> str:
-    return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", as_text(name)).casefold())
+    return "".join(unicodedata.normalize("NFKC", as_text(name)).casefold().split()).replace("_", "")
 
 
 def read_cells(source: Any, wanted: Sequence[Any], sheet: str | None = None) -> Cells:
@@ -102,15 +103,17 @@ def _of_frame(frame: Any) -> Cells:
         lines, frame = frame.index.tolist(), frame.reset_index(allow_duplicates=True)
     else:
         lines = frame.index.tolist()
-    columns: list[Sequence[Any]] = [
-        ["" if is_missing else as_cell(value) for value, is_missing in zip(column.tolist(), column.isna(), strict=True)]
-        for _, column in frame.items()
-    ]
+    columns: list[Sequence[Any]] = []
+    for (_, column), is_missing in zip(frame.items(), frame.isna().to_numpy().T, strict=True):
+        cells = column.tolist() if column.dtype.kind in "iuf" else list(map(as_cell, column.tolist()))
+        for row in is_missing.nonzero()[0]:
+            cells[row] = ""
+        columns.append(cells)
     return Cells("the frame", _names([str(name).strip() for name in frame.columns]), columns, lines)
 
 
 def _keys(row: Row) -> set[str]:
-    return set(map(name_key, row.cells))
+    return set(name_key("\0".join(map(as_text, row.cells))).split("\0"))
 
 
 def _filled(row: Row) -> int:
@@ -168,11 +171,11 @@ def _of_rows(rows: list[Row], keys: set[str], source: str, row_word: str, separa
     while width > 1 and header[width - 1] == "" and not any(set(row.cells[width - 1 :]) - {""} for row in rows):
         width -= 1
     for line, cells in rows:
-        if len(cells) < width or set(cells[width:]) - {""}:
+        if len(cells) != width and (len(cells) < width or set(cells[width:]) - {""}):
             raise ValueError(
                 f"Line {line} of {source} has {len(cells)} cells, but the header has {width}: {listing(cells, 6)}. "
                 f"Give every row a cell for each column, and put text that holds {separator!r} in quotes."
             )
-    columns: list[Sequence[Any]] = list(zip(*(row.cells[:width] for row in rows), strict=True))
+    columns: list[Sequence[Any]] = list(zip(*(row.cells for row in rows), strict=False))[:width]
     lines = [row.line for row in rows]
     return Cells(source, _names(header[:width]), columns, lines, row_word, separator, [row.line for row in footer])

@@ -1,7 +1,7 @@
 """Giving a table's cells their meaning: numbers, categories or nothing."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 from mvpa_nest.core.values import as_text
 from mvpa_nest.io.cells import Cells
 from mvpa_nest.io.delimited import MISSING
-from mvpa_nest.io.numbers import PLACEHOLDERS, Reading, is_quantity, read_number, shown_marks
+from mvpa_nest.io.numbers import PLACEHOLDERS, Reading, is_quantity, plain_numbers, read_number, shown_marks
 from mvpa_nest.io.spelling import spelling_key
 from mvpa_nest.numerics.arrays import Array
 
@@ -27,11 +27,26 @@ class ColumnReader:
         self.cells, self.decimal, self._missing = cells, decimal, MISSING.union(missing)
         self._missing_numbers = {read_number(sign).by_point for sign in missing} - {None}
         self._last: tuple[int, dict[Any, Reading]] = (-1, {})
+        self._last_plain: tuple[int, Array | None] = (-1, None)
 
     def texts(self, position: int) -> list[str | None]:
         """The column as text, with None for a missing cell."""
-        texts = map(as_text, self.cells.columns[position])
-        return [None if text in self._missing else text for text in texts]
+        return list(self.each_text(position))
+
+    def each_text(self, position: int) -> Iterator[str | None]:
+        return (None if text in self._missing else text for text in map(as_text, self.cells.columns[position]))
+
+    def _plain(self, position: int) -> Array | None:
+        """The column's numbers, if no cell needs a reading of its own."""
+        if self._last_plain[0] != position:
+            column = self.cells.columns[position]
+            present = [cell for cell in column if cell not in self._missing]
+            values = None if self.decimal == "," else plain_numbers(present)
+            if values is not None and len(present) < len(column):
+                values, known = np.full(len(column), np.nan), values
+                values[[cell not in self._missing for cell in column]] = known
+            self._last_plain = position, values
+        return self._last_plain[1]
 
     def _readings(self, position: int) -> dict[Any, Reading]:
         """For each distinct cell that may stand for a number."""
@@ -42,6 +57,8 @@ class ColumnReader:
 
     def is_numeric(self, position: int) -> bool:
         """Whether the column is meant to hold numbers: most of its cells do, or most of its distinct ones."""
+        if self._plain(position) is not None:
+            return True
         readings, counts = self._readings(position), Counter(self.cells.columns[position])
         digits = [cell for cell in readings if isinstance(cell, str) and cell.isdecimal()]
         if len(set(map(float, digits))) < len(digits):
@@ -58,6 +75,10 @@ class ColumnReader:
 
     def numbers(self, position: int, otherwise: str = "") -> Array:
         """The column as floats, with NaN for a missing cell. `otherwise` ends the advice about a cell with text."""
+        if (plain := self._plain(position)) is not None:
+            return (
+                np.where(np.isin(plain, list(self._missing_numbers)), np.nan, plain) if self._missing_numbers else plain
+            )
         readings, column = self._readings(position), self.cells.columns[position]
         mark = self.decimal or self._decimal_mark(position, readings)
         symbol = next((reading.symbol for reading in readings.values() if reading.is_number), "")

@@ -1,10 +1,12 @@
 """Cutting a text file into cells, however people saved it."""
 
 import csv
+import gzip
 import io
 import unicodedata
+import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
@@ -13,6 +15,8 @@ from typing import Any, NamedTuple
 from mvpa_nest.io.files import existing_file
 
 LARGEST_TEXT = 2 * 2**30
+GZIP_MARK = b"\x1f\x8b"
+OTHER_ARCHIVES = {b"PK\3\4": "zip", b"BZh91AY": "bzip2", b"\xfd7zXZ": "xz", b"(\xb5/\xfd": "Zstandard"}
 # In order of preference: a comma may also be a decimal mark, and a space part of a label.
 SEPARATORS = ("\t", ";", ",", "|", " ")
 ROWS_TO_JUDGE_BY = 200
@@ -31,9 +35,10 @@ def read_rows(path: Any, separator: str | None = None) -> tuple[list[Row], str]:
     text = read_text(path)
     top = text.split("\n", ROWS_TO_JUDGE_BY)[:ROWS_TO_JUDGE_BY]
     separator = separator or max(SEPARATORS, key=lambda mark: _evenness(top, mark))
+    clean = str.strip if text.isascii() else tidy
     rows: list[Row] = []
     with suppress(csv.Error):  # a cell too long to be one
-        for row in _rows(chain(io.StringIO(text), [_END]), separator):
+        for row in _rows(chain(io.StringIO(text), [_END]), separator, clean):
             if row.cells == [_END]:
                 return rows, separator
             if not row.cells[-1].endswith(_END):
@@ -50,29 +55,49 @@ def tidy(cell: str) -> str:
 
 
 def read_text(path: Any) -> str:
+    """The text of a plain or gzipped file."""
     file: Path = existing_file(path)
     if file.stat().st_size > LARGEST_TEXT:
         raise ValueError(f"{file} has {file.stat().st_size / 2**30:.1f} GiB, and the limit for a text file is 2 GiB.")
+    content = file.read_bytes()
+    content = _unpacked(content, file) if content.startswith(GZIP_MARK) else content
+    if kind := next((kind for mark, kind in OTHER_ARCHIVES.items() if content.startswith(mark)), None):
+        raise ValueError(f"{file} is a {kind} archive, but plain or gzipped text is needed. Unpack it first.")
     try:
-        return file.read_text(encoding="utf-8-sig")
+        return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").read()
     except UnicodeDecodeError as error:
         raise ValueError(
             f"{file} is not UTF-8 text (byte {error.start}). Save it as UTF-8, or as 'CSV UTF-8' in Excel."
         ) from None
 
 
-def _rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
+def _unpacked(content: bytes, file: Path) -> bytes:
+    unpacked = io.BytesIO()
+    try:
+        with gzip.open(io.BytesIO(content)) as opened:
+            while part := opened.read(2**20):
+                if unpacked.tell() + len(part) > LARGEST_TEXT:
+                    raise ValueError(f"{file} unpacks to more than 2 GiB, which is the limit for a text file.")
+                unpacked.write(part)
+    except (EOFError, OSError, zlib.error) as error:
+        raise ValueError(f"{file} is cut off or damaged ({error}). Copy or download it again.") from None
+    return unpacked.getvalue()
+
+
+def _rows(lines: Iterable[str], separator: str, clean: Callable[[str], str] = str.strip) -> Iterator[Row]:
     is_spaced = separator == " "
     lines = (line.replace("\t", " ") for line in lines) if is_spaced else lines
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     for cells in reader:
-        cells = [tidy(cell) for cell in cells if cell or not is_spaced]
+        cells = list(map(clean, filter(None, cells) if is_spaced else cells))
         if any(cells):
             yield Row(reader.line_num, cells)
 
 
 def _evenness(lines: list[str], separator: str) -> float:
     """The share of rows that have the most common number of cells."""
+    if not any(separator in line or (separator == " " and "\t" in line) for line in lines):
+        return 0
     rows: list[Row] = []
     with suppress(csv.Error):  # with the wrong separator, a wide table's line is one overlong cell
         rows.extend(_rows(lines, separator))

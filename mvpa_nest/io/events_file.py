@@ -13,7 +13,7 @@ from mvpa_nest.core.values import as_list
 from mvpa_nest.io.cells import name_key
 from mvpa_nest.io.delimited import MISSING, Row, read_rows
 from mvpa_nest.io.files import matching_files
-from mvpa_nest.io.numbers import read_number, shown_marks
+from mvpa_nest.io.numbers import plain_numbers, read_number, shown_marks
 
 TIMES = ("onset", "duration")
 LABEL = "trial_type"
@@ -121,7 +121,7 @@ def _events(
     events: dict[int, dict[str, Any]] = {row.line: {} for row in rows}
     for position, name in enumerate(names):
         if name:
-            column = {line: "".join(cells[position : position + 1]) for line, cells in rows}
+            column = {line: cells[position] if position < len(cells) else "" for line, cells in rows}
             present = {line: cell for line, cell in column.items() if not _is_missing(cell)}
             is_text = name not in numeric and (name in (LABEL, *as_text) or not _are_measures(list(present.values())))
             values: dict[int, Any] = present if is_text else _numbers(path, name, present)
@@ -135,6 +135,8 @@ def _events(
 
 def _are_measures(cells: list[str]) -> bool:
     """Codes such as 01 stay text, and so does whatever could be read in two ways."""
+    if plain_numbers(cells) is not None:
+        return True
     mark = _decimal_mark(cells)
     return all(_number(cell, mark) is not None and not re.fullmatch(r"0\d+", cell) for cell in cells)
 
@@ -154,6 +156,8 @@ def _number(cell: str, mark: str | None) -> float | None:
 
 
 def _numbers(path: Any, name: str, cells: dict[int, str]) -> dict[int, float | None]:
+    if (plain := plain_numbers(list(cells.values()))) is not None:
+        return dict(zip(cells, plain.tolist(), strict=True))
     mark = _decimal_mark(list(cells.values()))
     numbers = {line: _number(cell, mark) for line, cell in cells.items()}
     for line, cell in cells.items():

@@ -2,8 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
-from typing import NamedTuple
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mvpa_nest.numerics.arrays import Array
 
 SYMBOLS = "$€£¥%"
 # Where numbers are expected, these too mean that there is none.
@@ -18,6 +22,7 @@ _WRITTEN = {
     )
     for mark, other in (".,", ",.")
 }
+_PADDED = re.compile(r"\n0\d")
 # What is no number as it stands, but surely no category either: `12 kg`, `<5`, `(3.5)`.
 _QUANTITY = re.compile(r"\W*\d[\d ,']*(?:\.\d+)?\W*(?:[^\W\d]{1,6}[23]?(?:/\w+)?)?")
 
@@ -53,6 +58,24 @@ def _value(text: str, mark: str, symbol: str) -> float | None:
         return None
     value = float((text.replace(match[1], "") if match[1] else text).replace(",", "."))
     return value / 100 if symbol == "%" else value
+
+
+def plain_numbers(cells: Sequence[Any]) -> Array | None:
+    """The values of all cells at once, if they are numbers as programs write them and leave nothing to judge."""
+    kinds = set(map(type, cells))
+    if kinds == {str}:
+        text = "\n" + "\n".join(cells)
+        if text.encode().translate(None, b"0123456789.+-eE\n") or _PADDED.search(text):
+            return None
+        if "." in text and all(read_number(cell).by_comma is not None for cell in cells if "." in cell):
+            return None  # every point may group thousands
+    elif not kinds or kinds - {int, float}:
+        return None
+    try:
+        values = np.fromiter(map(float, cells), np.float64, len(cells))
+    except (ValueError, OverflowError):
+        return None
+    return values if np.abs(values).max() < 2**53 else None  # longer ones may be codes that floats confuse
 
 
 def shown_marks(readings: Collection[Reading]) -> list[str]:

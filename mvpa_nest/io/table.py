@@ -3,6 +3,7 @@
 import os
 import re
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from mvpa_nest.core.columns import Columns
 from mvpa_nest.core.dataset import Dataset
 from mvpa_nest.core.errors import listing
+from mvpa_nest.core.garbage import collector_paused
 from mvpa_nest.core.people import PERSON, nests
 from mvpa_nest.core.values import as_list, as_text, as_values, factorize
 from mvpa_nest.io.cells import Cells, name_key, read_cells
@@ -23,6 +25,7 @@ RESERVED = ("targets", "chunks", "partitions")
 IDENTIFIER = re.compile(r"(?i:(.*[\W_])?id|index|row|order|serial|no\.?|nr\.?|#|unnamed: \d+)|.*[a-z](Id|ID)|[A-Z]ID")
 
 
+@collector_paused()
 def table_dataset(
     table: Any,
     targets: str | None = None,
@@ -81,21 +84,23 @@ def table_dataset(
         if position in dropped or position in labelled.values():
             continue
         cells.find(name)  # refuses a name that two columns have
-        texts, is_numeric = reader.texts(position), position not in declared and reader.is_numeric(position)
-        distinct = set(filter(None, texts))
-        is_constant = not distinct or len(set(texts)) == 1 < len(texts)
-        if is_constant or (position not in declared and _identifies(name, texts, is_numeric, sa.get("chunks"))):
+        is_numeric = position not in declared and reader.is_numeric(position)
+        is_constant = _is_constant(reader.each_text(position), len(cells.lines))
+        if is_constant or (position not in declared and _identifies(reader, position, is_numeric, sa.get("chunks"))):
             (constant if is_constant else identifiers).append(name)
-            sa[f"{name} column" if name in RESERVED else name] = as_values([text or "" for text in texts])
+            sa[f"{name} column" if name in RESERVED else name] = as_values(
+                [text or "" for text in reader.texts(position)]
+            )
         else:
             if position not in declared:
-                _check_feature(reader, position, len(distinct), is_numeric, has_chunks=chunks is not None)
-            categories.append([] if is_numeric else sorted(distinct))
+                _check_feature(reader, position, is_numeric, has_chunks=chunks is not None)
+            texts = [] if is_numeric else reader.texts(position)
+            categories.append(sorted(set(filter(None, texts))))
             features[name] = reader.numbers(position, _advice(name)) if is_numeric else _codes(texts, categories[-1])
     if not features:
         raise ValueError(f"No column of {cells.source} is left to predict from. It has {listing(cells.names)}.")
 
-    ds = Dataset(np.column_stack(list(features.values())), sa, Columns(list(features), categories, signs).fa)
+    ds = Dataset(np.array(list(features.values())).T.copy(), sa, Columns(list(features), categories, signs).fa)
     ds.a.update({f"{role}_column": cells.names[position] for role, position in labelled.items()}, missing_cells=signs)
     ds.a["sources"] = [os.path.abspath(os.path.expanduser(table))] if isinstance(table, str | os.PathLike) else []
     left_out = {"on request": [cells.names[i] for i in dropped], "as identifiers": identifiers, "as constant": constant}
@@ -103,6 +108,7 @@ def table_dataset(
     return ds
 
 
+@collector_paused()
 def table_like(table: Any, columns: Columns) -> Dataset:
     """New rows in the layout of a known table. Columns are matched by name, and any others are passed over."""
     cells = read_cells(table, columns.names)
@@ -160,27 +166,42 @@ def _labels(reader: ColumnReader, position: int, role: str, is_declared: bool) -
     return values.astype(np.int64) if is_whole else values
 
 
-def _identifies(name: str, texts: list[str | None], is_numeric: bool, chunks: Array | None) -> bool:
+def _is_constant(texts: Iterator[str | None], n_rows: int) -> bool:
+    first = next(texts)
+    return (first is None or n_rows > 1) and all(text == first for text in texts)
+
+
+def _identifies(reader: ColumnReader, position: int, is_numeric: bool, chunks: Array | None) -> bool:
     """Whether it names the rows, or people who each lie in one chunk and so are new to every model that meets them."""
-    if chunks is not None and PERSON.fullmatch(name_key(name)) and all(texts) and len(set(texts)) > 2:
-        return nests(factorize(np.array(texts))[1], factorize(chunks)[1])
-    return _names_rows(name, texts, is_numeric)
+    if chunks is not None and PERSON.fullmatch(name_key(reader.cells.names[position])):
+        texts = reader.texts(position)
+        if all(texts) and len(set(texts)) > 2:
+            return nests(factorize(np.array(texts))[1], factorize(chunks)[1])
+    return _names_rows(reader, position, is_numeric)
 
 
-def _names_rows(name: str, texts: list[str | None], is_numeric: bool) -> bool:
+def _names_rows(reader: ColumnReader, position: int, is_numeric: bool) -> bool:
     """Whether no two rows share a value that is no measurement. Row numbers would betray a table's sort order."""
-    present = list(filter(None, texts))
+    name = reader.cells.names[position]
+    is_named_so = IDENTIFIER.fullmatch(name) or PERSON.fullmatch(name_key(name))
+    counts = (all(text == str(row) for row, text in enumerate(reader.each_text(position), first)) for first in (0, 1))
+    if is_numeric and not is_named_so and not any(counts):
+        return False
+    present = list(filter(None, reader.texts(position)))
     if len(set(present)) < len(present):
         return False
-    if IDENTIFIER.fullmatch(name) or PERSON.fullmatch(name_key(name)):
+    if is_named_so:
         return not is_numeric or all(text.isdecimal() for text in present)
-    counts_rows = any(all(text == str(row) for row, text in enumerate(texts, first)) for first in (0, 1))
-    return (counts_rows or not is_numeric) and len(present) >= FEWEST_ROWS_TO_TELL_NAMES
+    return len(present) >= FEWEST_ROWS_TO_TELL_NAMES
 
 
-def _check_feature(reader: ColumnReader, position: int, n_distinct: int, is_numeric: bool, has_chunks: bool) -> None:
+def _check_feature(reader: ColumnReader, position: int, is_numeric: bool, has_chunks: bool) -> None:
     name, n_rows = reader.cells.names[position], len(reader.cells.lines)
-    if not has_chunks and PERSON.fullmatch(name_key(name)) and 2 < n_distinct < n_rows:
+    may_name_people = not has_chunks and PERSON.fullmatch(name_key(name))
+    if is_numeric and not may_name_people:
+        return
+    n_distinct = len(set(filter(None, reader.texts(position))))
+    if may_name_people and 2 < n_distinct < n_rows:
         raise ValueError(
             f"The column {name!r} names {n_distinct} people in {n_rows} rows, so a model could be tested on people "
             f"that it was trained on. Pass chunks={name!r}. If it is a predictor, pass categorical=[{name!r}]."

@@ -1,11 +1,18 @@
+import bz2
+import gzip
+import lzma
 import unicodedata
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import mvpa_nest as mv
+from mvpa_nest.cli.kinds import TABLE, kind_of
+from mvpa_nest.io.numbers import plain_numbers, read_number, shown_marks
 from tests.tables import people
 
 CLEAN = """\
@@ -160,3 +167,34 @@ def test_serial_numbers_of_a_sorted_table_are_no_predictors():
     numbered = frame.assign(case=range(1, 61), Order=range(5, 185, 3), PID=range(900, 960), year=range(1950, 2010))
     kept = {*mv.table_dataset(numbered, "age").fa.column}
     assert kept == {*mv.table_dataset(frame, "age").fa.column, "year"}
+
+
+def test_a_gzipped_table_reads_as_the_plain_one(read, tmp_path):
+    (path := tmp_path / "table.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
+    assert_array_equal(mv.table_dataset(path, "age").samples, read(CLEAN).samples)
+    assert kind_of((str(path),)) == TABLE
+
+
+@pytest.mark.parametrize(
+    ("pack", "cause"),
+    [
+        (lambda content: gzip.compress(content)[:-12], "cut off or damaged"),
+        (lambda content: gzip.compress(content * 100), "unpacks to more than"),
+        (bz2.compress, "bzip2 archive"),
+        (lzma.compress, "xz archive"),
+    ],
+)
+def test_an_unreadable_archive_is_refused_with_its_cause(pack, cause, tmp_path, monkeypatch):
+    monkeypatch.setattr("mvpa_nest.io.delimited.LARGEST_TEXT", 1000)
+    (tmp_path / "table").write_bytes(pack(CLEAN.encode()))
+    with pytest.raises(ValueError, match=cause):
+        mv.table_dataset(tmp_path / "table", "age")
+
+
+@given(st.lists(st.text("0123456789.,+-eE_ \n", max_size=6), max_size=3))
+@example(["1.234", "0.5", "1e3", "-7"])
+def test_numbers_read_in_bulk_are_those_read_one_by_one(cells):
+    if (values := plain_numbers(cells)) is not None:
+        readings = list(map(read_number, cells))
+        assert values.tolist() == [reading.by_point for reading in readings]
+        assert shown_marks(readings) == ["."] * ("." in "".join(cells))
