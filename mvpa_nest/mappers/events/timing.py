@@ -16,6 +16,7 @@ from mvpa_nest.numerics.arrays import Array
 Event = dict[str, Any]
 # Multiples of a repetition time such as 0.72 are not exact.
 SAME_TIME = 1e-6
+SCALARS = (np.number, np.bool_, np.str_)
 
 
 def find_events(**sequences: Any) -> list[Event]:
@@ -98,8 +99,9 @@ def stop_of(times: Array, end: float) -> int:
 
 
 def as_event(given: Any) -> Event:
-    """A copy of a dict, or of a record from `load_events(as_recarr=True)`."""
-    return {name: given[name] for name in given.dtype.names or ()} if isinstance(given, np.void) else dict(given)
+    """A copy of a dict, or of a record from `load_events(as_recarr=True)`, with NumPy's scalars as Python's."""
+    event = {name: given[name] for name in given.dtype.names or ()} if isinstance(given, np.void) else dict(given)
+    return {name: value.item() if isinstance(value, SCALARS) else value for name, value in event.items()}
 
 
 def usable_events(

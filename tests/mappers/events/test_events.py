@@ -116,3 +116,8 @@ def test_conditions_that_always_coincide_are_refused():
     events = [{"onset": 10, "duration": 2, "targets": label} for label in "ab"]
     with pytest.raises(ValueError, match="cannot be estimated"):
         mv.fit_event_hrf_model(mv.fmri_dataset(image(noise())), events, "time_coords")
+
+
+def test_events_may_hold_numpy_scalars():
+    event = {"onset": np.float64(2), "duration": np.float32(4), "condition": np.int64(7)}
+    assert mv.events2sample_attr([event], TIMES)[:4] == [None, 7, 7, None]
