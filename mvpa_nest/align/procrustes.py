@@ -8,7 +8,7 @@ import numpy as np
 from mvpa_nest.core.dataset import Dataset
 from mvpa_nest.core.errors import DegenerateInputError
 from mvpa_nest.engine.call import checked_samples
-from mvpa_nest.mappers.base import Mapper
+from mvpa_nest.mappers.base import Mapper, projected
 from mvpa_nest.numerics.arrays import Array
 from mvpa_nest.numerics.linalg import EPSILON
 
@@ -76,9 +76,7 @@ class ProcrusteanMapper(Mapper):
         source, target = source - mean, target - target_mean
         if self.oblique:
             return np.linalg.lstsq(source, target)[0], mean, target_mean
-        products = np.zeros((max(width, target_width),) * 2)
-        products[:width, :target_width] = source.T @ target
-        rotation, matched = _best_rotation(products, self.reflection)
+        rotation, matched = _rotation_between(source, target, self.reflection)
         spread = np.vdot(source, source)
         scale = matched / spread if self.scaling and spread else 1.0
         return scale * rotation[:width, :target_width], mean, target_mean
@@ -93,7 +91,7 @@ class ProcrusteanMapper(Mapper):
         return np.linalg.pinv(self.proj_)
 
     def _forward_data(self, samples: Array) -> Array:
-        return (samples - self.mean_) @ self.proj_ + self.target_mean_
+        return projected(samples, self.mean_, self.proj_) + self.target_mean_
 
     def _reverse_data(self, samples: Array) -> Array:
         return (samples - self.target_mean_) @ self.recon + self.mean_
@@ -106,6 +104,23 @@ class ProcrusteanMapper(Mapper):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = tags.target_tags.multi_output = True
         return tags
+
+
+def _rotation_between(source: Array, target: Array, reflection: bool) -> tuple[Array, float]:
+    """The best rotation in the space of the wider one, and the inner product that it reaches."""
+    count, size = len(source), max(source.shape[1], target.shape[1])
+    if 2.5 * count > size:
+        products = np.zeros((size, size))
+        products[: source.shape[1], : target.shape[1]] = source.T @ target
+        return _best_rotation(products, reflection)
+    # Few samples span few directions, and all others stay as they are.
+    both = np.zeros((size, 2 * count))
+    both[: source.shape[1], :count], both[: target.shape[1], count:] = source.T, target.T
+    basis, places = np.linalg.qr(both)
+    turn, matched = _best_rotation(places[:, :count] @ places[:, count:].T, reflection)
+    rotation = basis @ (turn - np.eye(2 * count)) @ basis.T
+    rotation[np.diag_indices(size)] += 1
+    return rotation, matched
 
 
 def _best_rotation(products: Array, reflection: bool) -> tuple[Array, float]:

@@ -9,8 +9,9 @@ from mvpa_nest.numerics.arrays import Array
 
 def effects_of(values: Array, chance: Any) -> Array:
     """The distance from chance. One third in single precision is chance, not a tiny effect that all subjects share."""
-    effects = values - chance
-    return np.where(np.abs(effects) <= 1e-6 * np.abs(chance), 0, effects)
+    effects, rounding = np.asarray(np.subtract(values, chance, dtype=np.float64)), 1e-6 * np.abs(chance)
+    effects[(effects <= rounding) & (effects >= -rounding)] = 0
+    return effects
 
 
 def smallest_step(effects: Array) -> float:

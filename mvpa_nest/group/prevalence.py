@@ -1,6 +1,5 @@
 """In what share of the population is there an effect? By the minimum statistic (Allefeld et al., 2016)."""
 
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -64,9 +63,16 @@ def prevalence_test(
         pool *= sign
     worst = np.where(is_tested, np.min([pool[0] for pool in pools], axis=0), np.nan)
 
+    ceiling = np.where(is_tested, np.inf, -np.inf)
+
     def maxima(groups: Array) -> Array:
-        minima = reduce(np.minimum, (pool[rows] for pool, rows in zip(pools, groups.T, strict=True)))
-        return minima.max(axis=1, where=is_tested, initial=-np.inf)
+        peaks = np.empty(len(groups))
+        for number, rows in enumerate(groups.tolist()):
+            minimum = ceiling.copy()
+            for pool, row in zip(pools, rows, strict=True):
+                np.minimum(minimum, pool[row], out=minimum)
+            peaks[number] = np.fmax.reduce(minimum, initial=-np.inf)
+        return peaks
 
     blocks = in_blocks(draw_groups(pools, n_permutations, seed), len(worst))
     corrected = share_reaching(np.concatenate(run_jobs(maxima, blocks, n_jobs, "Drawing null groups")), worst)

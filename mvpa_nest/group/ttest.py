@@ -39,15 +39,16 @@ def ttest_1samp(
     alternative = alternative or "two-sided"
     require_among("alternative", alternative, SIGNS)
     values = np.asarray(a, dtype=np.float64)
-    used = np.ones(values.shape, dtype=bool) if mask is None else np.asarray(mask, dtype=bool)
-    if used.shape != values.shape:
+    used = True if mask is None else np.asarray(mask, dtype=bool)
+    if isinstance(used, np.ndarray) and used.shape != values.shape:
         raise ValueError(f"The mask must have the shape of the values, {values.shape}, but has {used.shape}.")
     popmean = np.asarray(0.0 if popmean is None else popmean)
     effects = effects_of(values, np.expand_dims(popmean, axis) if popmean.ndim and axis is not None else popmean)
-    count = used.sum(axis=axis, keepdims=True)
+    count = np.broadcast_to(used, values.shape).sum(axis=axis, keepdims=True)
     with np.errstate(divide="ignore", invalid="ignore"):
         mean = effects.sum(axis=axis, where=used, keepdims=True) / count
-        variance = ((effects - mean) ** 2).sum(axis=axis, where=used, keepdims=True) / (count - 1)
+        effects -= mean
+        variance = np.square(effects, out=effects).sum(axis=axis, where=used, keepdims=True) / (count - 1)
         t, freedom = np.squeeze(mean / np.sqrt(variance / count), axis), np.squeeze(count - 1, axis)
     sides = SIGNS[alternative]
     return t[()], len(sides) * special.stdtr(freedom, -np.abs(t) if len(sides) == 2 else -sides[0] * t)

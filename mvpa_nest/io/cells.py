@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -176,6 +177,6 @@ def _of_rows(rows: list[Row], keys: set[str], source: str, row_word: str, separa
                 f"Line {line} of {source} has {len(cells)} cells, but the header has {width}: {listing(cells, 6)}. "
                 f"Give every row a cell for each column, and put text that holds {separator!r} in quotes."
             )
-    columns: list[Sequence[Any]] = list(zip(*(row.cells for row in rows), strict=False))[:width]
+    columns: list[Sequence[Any]] = list(islice(zip(*(row.cells for row in rows), strict=False), width))
     lines = [row.line for row in rows]
     return Cells(source, _names(header[:width]), columns, lines, row_word, separator, [row.line for row in footer])

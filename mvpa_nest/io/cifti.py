@@ -47,7 +47,7 @@ def cifti_dataset(
         structures = np.char.replace(axis.name, "CIFTI_STRUCTURE_", "")
         fa = {"structure": structures, "node_indices": axis.vertex, "voxel_indices": axis.voxel}
     options: dict[str, Any] = {"add_fa": add_fa, "tr": tr, "mask_threshold": mask_threshold, "mask_labels": mask_labels}
-    ds = surface_dataset(sources, _read, fa, _read(image), targets=targets, chunks=chunks, mask=mask, **options)
+    ds = surface_dataset(sources, _read, fa, _sheet(image, axis), targets=targets, chunks=chunks, mask=mask, **options)
     # As text, which can be saved.
     ds.a.update(imgtype="Cifti2Image", cifti_xml=Cifti2Header.from_axes((ScalarAxis([""]), axis)).to_xml().decode())
     return ds
@@ -69,16 +69,20 @@ def _places(axis: Any) -> Array:
         return axis.name
     grid = (axis.volume_shape, np.round(axis.affine, 2).ravel().tolist()) if axis.affine is not None else None
     keys = np.empty(len(axis), dtype=np.int64)
-    for name, part, model in axis.iter_structures():
-        is_surface = name in axis.nvertices
-        numbers = model.vertex if is_surface else np.ravel_multi_index(model.voxel.T, axis.volume_shape)
+    for name in set(axis.name.tolist()):
+        part, is_surface = axis.name == name, name in axis.nvertices
+        numbers = axis.vertex[part] if is_surface else np.ravel_multi_index(axis.voxel[part].T, axis.volume_shape)
         keys[part] = (hash((str(name), axis.nvertices[name]) if is_surface else str(grid)) % 2**31 << 32) + numbers
     return keys
 
 
 def _read(source: Any) -> Sheet:
     image = open_surface(source, nib.Cifti2Image)
-    places, rows = _places(_brain_axis(image)), image.header.get_axis(0)
+    return _sheet(image, _brain_axis(image))
+
+
+def _sheet(image: Any, axis: Any) -> Sheet:
+    places, rows = _places(axis), image.header.get_axis(0)
     with reading(name_of(image)):
         values = np.asarray(image.dataobj)
     tr = float(rows.step) if isinstance(rows, SeriesAxis) and rows.unit == "SECOND" else None

@@ -76,9 +76,9 @@ class ColumnReader:
     def numbers(self, position: int, otherwise: str = "") -> Array:
         """The column as floats, with NaN for a missing cell. `otherwise` ends the advice about a cell with text."""
         if (plain := self._plain(position)) is not None:
-            return (
-                np.where(np.isin(plain, list(self._missing_numbers)), np.nan, plain) if self._missing_numbers else plain
-            )
+            for sign in self._missing_numbers:
+                plain = np.where(plain == sign, np.nan, plain)
+            return plain
         readings, column = self._readings(position), self.cells.columns[position]
         mark = self.decimal or self._decimal_mark(position, readings)
         symbol = next((reading.symbol for reading in readings.values() if reading.is_number), "")

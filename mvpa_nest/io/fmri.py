@@ -83,7 +83,8 @@ def read_voxels(images: list[Any], grid: Grid, inside: Array, resample: bool) ->
         if not np.can_cast(block.dtype, samples.dtype):
             earlier, samples = samples[:filled], np.empty(samples.shape, np.result_type(samples, block))
             samples[:filled] = earlier
-        samples[filled : filled + block.shape[-1]] = block.T.reshape(block.shape[-1], -1).take(flat, axis=1)
+        volumes = block.T.reshape(block.shape[-1], -1).astype(samples.dtype, copy=False)
+        volumes.take(flat, axis=1, out=samples[filled : filled + len(volumes)], mode="clip")  # "raise" would buffer
         filled += block.shape[-1]
     assert samples is not None
     return samples

@@ -22,7 +22,7 @@ _WRITTEN = {
     )
     for mark, other in (".,", ",.")
 }
-_PADDED = re.compile(r"\n0\d")
+_PADDED = re.compile(r"\x000\d")
 # What is no number as it stands, but surely no category either: `12 kg`, `<5`, `(3.5)`.
 _QUANTITY = re.compile(r"\W*\d[\d ,']*(?:\.\d+)?\W*(?:[^\W\d]{1,6}[23]?(?:/\w+)?)?")
 
@@ -64,8 +64,8 @@ def plain_numbers(cells: Sequence[Any]) -> Array | None:
     """The values of all cells at once, if they are numbers as programs write them and leave nothing to judge."""
     kinds = set(map(type, cells))
     if kinds == {str}:
-        text = "\n" + "\n".join(cells)
-        if text.encode().translate(None, b"0123456789.+-eE\n") or _PADDED.search(text):
+        text = "\0" + "\0".join(cells)
+        if text.encode().translate(None, b"0123456789.+-eE\0") or _PADDED.search(text):
             return None
         if "." in text and all(read_number(cell).by_comma is not None for cell in cells if "." in cell):
             return None  # every point may group thousands

@@ -15,7 +15,9 @@ from mvpa_nest.numerics.arrays import Array
 
 # Headers store affines in float32, and tools round them further.
 SAME_PLACE_IN_VOXELS = 0.02
-VALUES_PER_READ = 2**24
+VALUES_PER_READ = 2**20
+# Where every read may go through the whole file.
+VALUES_PER_COSTLY_READ = 2**24
 COMPRESSED = (".gz", ".mgz", ".bz2", ".zst")
 
 
@@ -63,8 +65,8 @@ def read_blocks(image: Any, grid: Grid, resample_order: int | None = None) -> It
     turn = _turn(own, grid, to_own)
     if turn is None and resample_order is None:
         raise ValueError(_mismatch(own, grid))
-    step = max(1, VALUES_PER_READ // int(np.prod(own.shape)))
-    with _stream(image) as values:
+    with _stream(image) as (values, per_read):
+        step = max(1, per_read // int(np.prod(own.shape)))
         for start in range(0, count_volumes(image), step):
             # AFNI puts a series on the fifth axis.
             series = tuple(slice(start, start + step) if size > 1 else slice(None) for size in image.shape[3:])
@@ -76,16 +78,18 @@ def read_blocks(image: Any, grid: Grid, resample_order: int | None = None) -> It
 
 
 @contextmanager
-def _stream(image: Any) -> Iterator[Any]:
-    """The image's values. A compressed file stays open, or every partial read would start from its beginning."""
+def _stream(image: Any) -> Iterator[tuple[Any, int]]:
+    """The image's values, and how many to read at once. A compressed file stays open, or each read would rewind it."""
     path = getattr(image.dataobj, "file_like", None)
     is_compressed = isinstance(image.dataobj, ArrayProxy) and str(path).endswith(COMPRESSED)
     with reading(name_of(image)):
         if not is_compressed or path != image.file_map["image"].filename:
-            yield image.dataobj
+            is_cheap = isinstance(image.dataobj, np.ndarray | ArrayProxy) and not is_compressed
+            yield image.dataobj, VALUES_PER_READ if is_cheap else VALUES_PER_COSTLY_READ
             return
         with ImageOpener(path) as opened:
-            yield type(image).from_file_map(image.file_map | {"image": nib.FileHolder(path, opened.fobj)}).dataobj
+            reopened = type(image).from_file_map(image.file_map | {"image": nib.FileHolder(path, opened.fobj)})
+            yield reopened.dataobj, VALUES_PER_READ
             opened.read()  # the checksum, which shows damage in the middle, is tested at the end
 
 

@@ -16,7 +16,10 @@ from mvpa_nest.core.trail import SingleSampleMixin
 from mvpa_nest.engine.labels import Labels
 from mvpa_nest.engine.rows import Rows
 from mvpa_nest.mappers.transforms import Trained, Transform
-from mvpa_nest.numerics.arrays import Array
+from mvpa_nest.numerics.arrays import VALUES_PER_STRIP, Array, strips
+
+# With fewer, reading the matrix takes longer than multiplying by it.
+ROWS_PER_PRODUCT = 128
 
 
 class Mapper(SingleSampleMixin, TransformerMixin, Node, auto_wrap_output_keys=None):
@@ -173,6 +176,15 @@ class Mapper(SingleSampleMixin, TransformerMixin, Node, auto_wrap_output_keys=No
 def as_floats(samples: Array, dtype: Any = np.float64) -> Array:
     """Integers become floats; floats stay as they are."""
     return samples if samples.dtype.kind == "f" else samples.astype(dtype)
+
+
+def projected(samples: Array, mean: Any, matrix: Any) -> Array:
+    """`(samples - mean) @ matrix`, without a centred copy of all samples."""
+    samples = np.asarray(samples)
+    product = np.empty((len(samples), matrix.shape[1]), np.result_type(samples, mean, matrix.dtype))
+    for strip in strips(len(samples), min(samples.shape[1], VALUES_PER_STRIP // ROWS_PER_PRODUCT)):
+        product[strip] = (samples[strip] - mean) @ matrix
+    return product
 
 
 def apply_in_place(mapper: Mapper, data: Dataset | Array) -> None:

@@ -8,7 +8,7 @@ from mvpa_nest.core.dataset import Dataset
 from mvpa_nest.core.errors import listing
 from mvpa_nest.core.values import as_list, factorize, is_missing
 from mvpa_nest.mappers.base import Mapper
-from mvpa_nest.numerics.arrays import Array, ratio
+from mvpa_nest.numerics.arrays import Array, ratio, strips
 
 
 class ConfoundMapper(Mapper):
@@ -39,17 +39,16 @@ class ConfoundMapper(Mapper):
         regressors = self._regressors(ds)
         self.centre_ = regressors.mean(axis=0)
         scale = ratio(1.0, np.ptp(regressors, axis=0))
+        inverse = np.linalg.pinv((regressors - self.centre_) * scale, rcond=1e-10) * scale[:, np.newaxis]
         # Measured from the first sample, a constant feature gets slopes of exactly 0.
-        fit = np.linalg.lstsq(
-            (regressors - self.centre_) * scale, ds.samples - ds.samples[0].astype(float), rcond=1e-10
-        )
-        self.slopes_ = fit[0] * scale[:, np.newaxis]
+        parts = (np.asarray(ds)[:, strip] for strip in strips(ds.nfeatures, len(ds)))
+        self.slopes_ = np.hstack([inverse @ (part - part[0].astype(float)) for part in parts])
 
     def _regressors(self, ds: Dataset) -> Array:
         columns = []
         for name in as_list(self.attrs):
             values = ds.sa.array(name)
-            if any(map(is_missing, values.ravel().tolist())):
+            if any(map(is_missing, values.flat)) if values.dtype == object else np.isnan(values).any():
                 where = np.flatnonzero([any(map(is_missing, np.ravel(row).tolist())) for row in values])
                 raise ValueError(f"The confound sa.{name} is missing for the samples {listing(where)}. Fill it in.")
             if name in self.levels_:
@@ -59,7 +58,8 @@ class ConfoundMapper(Mapper):
         return np.column_stack(columns)
 
     def _forward_dataset(self, ds: Dataset) -> Dataset:
-        return self._rebuilt(ds, ds.samples - np.nan_to_num(self._regressors(ds) - self.centre_) @ self.slopes_)
+        predicted = np.nan_to_num(self._regressors(ds) - self.centre_) @ self.slopes_
+        return self._rebuilt(ds, np.subtract(ds.samples, predicted, out=predicted))
 
     def pull_back(self, weights: Array) -> tuple[Array, Array]:
         """For a sample whose confounds are average."""

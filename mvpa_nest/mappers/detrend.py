@@ -50,7 +50,8 @@ class PolyDetrendMapper(Mapper):
             useful = sizes > 1e-12 * np.linalg.norm(regressors, axis=0)
             if useful.any():
                 basis = orth(left[:, useful] / sizes[useful])
-                residuals -= basis @ (basis.T @ residuals)
+                for strip in strips(ds.nfeatures, len(ds)):
+                    residuals[:, strip] -= basis @ (basis.T @ residuals[:, strip])
         mapped = self._rebuilt(ds, residuals)
         if self.reads("targets"):
             mapped.shaped_by |= frozenset(ds.identities.tolist())

@@ -52,7 +52,7 @@ class FxMapper(Mapper):
     @property
     def collapses_samples(self) -> bool:
         """Whether `reduce` along the samples is all that this mapper does."""
-        return self.axis == "samples" and not self.uattrs and _takes_axis(self.fx)
+        return self.axis == "samples" and not self.uattrs and _takes_axis(self.fx) and self.fx not in NORMINGS
 
     def reads(self, attribute: str) -> bool:
         return self.axis == "samples" and attribute in as_list(self.uattrs or [])
@@ -69,15 +69,18 @@ class FxMapper(Mapper):
         require_choice(self, "axis", ("samples", "features"))
         require_choice(self, "order", ("uattrs", "occurrence", None))
         axis, along = (0, ds.sa) if self.axis == "samples" else (1, ds.fa)
-        # Small integers would overflow.
-        samples = as_floats(np.asarray(ds)) if ds.samples.dtype.kind in "iu" and ds.samples.itemsize < 8 else ds.samples
-        groups = self._groups(along)
+        samples, groups = ds.samples, self._groups(along)
         if not len(groups[0]):
             raise ValueError(f"{self} needs one or more {self.axis}, but the dataset has the shape {ds.shape}.")
-        parts = [self.reduce(samples.take(group, axis) if self.uattrs else samples, axis) for group in groups]
+        values = (samples.take(group, axis) if self.uattrs else samples for group in groups)
+        may_overflow = samples.dtype.kind in "iu" and samples.itemsize < 8 and self.fx is not np.mean
+        parts = [self.reduce(as_floats(np.asarray(part)) if may_overflow else part, axis) for part in values]
         if not self.uattrs and np.shape(parts[0]) == ds.shape:  # an elementwise function, such as np.abs
             return ds.with_features(parts[0], ds.fa)
-        parts = [part if np.ndim(part) == samples.ndim else np.expand_dims(part, axis) for part in parts]
+        parts = [
+            part if np.ndim(part) == samples.ndim else np.asanyarray(part)[(slice(None),) * axis + (None,)]
+            for part in parts
+        ]
         groups = [group for group, part in zip(groups, parts, strict=True) for _ in range(part.shape[axis])]
         attributes = {} if self.attrfx is None else {name: self._joined(along.array(name), groups) for name in along}
         if axis == 1:
@@ -122,16 +125,22 @@ def sum_of_abs(values: Array, axis: int | None = None) -> Any:
     return np.abs(values).sum(axis=axis)
 
 
-def l1_normed(x: Any, norm: float = 1.0) -> Array:
-    """Scale an array so that its magnitudes add up to `norm`. All zeros stay so."""
-    values = np.asanyarray(x, dtype=np.float64)
-    return values * (norm / (np.abs(values).sum() or 1.0))
+def l1_normed(x: Any, norm: float = 1.0, *, axis: int | None = None) -> Array:
+    """Scale an array, or each vector along `axis`, so that its magnitudes add up to `norm`. All zeros stay so."""
+    return _normed(x, norm, axis, np.abs, np.positive)
 
 
-def l2_normed(x: Any, norm: float = 1.0) -> Array:
+def l2_normed(x: Any, norm: float = 1.0, *, axis: int | None = None) -> Array:
     """Scale an array to the Euclidean length `norm`. `FxMapper("features", l2_normed)` does so for each sample."""
-    values = np.asanyarray(x, dtype=np.float64)
-    return values * (norm / (np.linalg.norm(values) or 1.0))
+    return _normed(x, norm, axis, np.square, np.sqrt)
+
+
+def _normed(x: Any, norm: float, axis: int | None, power: np.ufunc, root: np.ufunc) -> Array:
+    sizes = root(power(x, dtype=np.float64).sum(axis=axis, keepdims=True))
+    return np.multiply(x, norm / np.where(sizes == 0, 1.0, sizes), dtype=np.float64)
+
+
+NORMINGS = (l1_normed, l2_normed)
 
 
 def mean_sample(attrfx: Any = "merge") -> FxMapper:

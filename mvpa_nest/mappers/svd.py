@@ -1,13 +1,13 @@
 """Projection on singular vectors."""
 
 import numpy as np
-from scipy import linalg
 
 from mvpa_nest.core.dataset import Dataset
 from mvpa_nest.engine.call import checked_samples
-from mvpa_nest.mappers.base import Mapper
+from mvpa_nest.mappers.base import Mapper, projected
 from mvpa_nest.numerics.arrays import Array
 from mvpa_nest.numerics.linalg import EPSILON
+from mvpa_nest.numerics.svd import right_singular
 
 
 class SVDMapper(Mapper):
@@ -27,14 +27,9 @@ class SVDMapper(Mapper):
         return False
 
     def _train(self, ds: Dataset) -> None:
-        samples = checked_samples(ds.samples).astype(np.float64)
-        self.mean_ = samples.mean(axis=0) if self.demean else np.zeros(ds.nfeatures)
-        samples -= self.mean_
-        # The triangle has the same right singular vectors, and spares the left ones. LAPACK is faster on a tall matrix.
-        compact = np.linalg.qr(samples, mode="r") if len(samples) > ds.nfeatures else samples
-        axes, self.sv_, _ = linalg.svd(np.transpose(compact), full_matrices=False, overwrite_a=True, check_finite=False)
-        # LAPACK's signs are arbitrary; with the largest entry positive they are the same on every machine.
-        self.proj_ = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
+        samples = checked_samples(ds.samples)
+        self.mean_ = samples.mean(axis=0, dtype=np.float64) if self.demean else np.zeros(ds.nfeatures)
+        self.proj_, self.sv_ = right_singular(samples, self.mean_)
         # Where training has no variance, it would show as rounding noise, which GNB and the like take for signal.
         self._is_real = self.sv_ > max(ds.shape) * EPSILON * max(self.sv_[0], np.linalg.norm(self.mean_))
 
@@ -47,7 +42,9 @@ class SVDMapper(Mapper):
         return self.sv_
 
     def _forward_data(self, samples: Array) -> Array:
-        return ((samples - self.mean_) @ self.proj_) * self._is_real
+        components = projected(samples, self.mean_, self.proj_)
+        components *= self._is_real
+        return components
 
     def _reverse_data(self, samples: Array) -> Array:
         return samples @ self.proj_.T + self.mean_

@@ -66,3 +66,12 @@ def test_unsuitable_input_is_explained():
         trained(np.ones((20, 3)), target)
     with pytest.raises(ValueError, match="SearchlightHyperalignment"):
         trained(*pair(10_001, count=3))
+
+
+@pytest.mark.parametrize("reflection", [True, False])
+@pytest.mark.parametrize("widths", [(20, 20), (20, 14), (14, 20)])
+def test_few_samples_give_the_same_rotation_when_repeated(widths, reflection):
+    source, target = (np.random.default_rng(seed).standard_normal((5, width)) for seed, width in enumerate(widths))
+    few = trained(source, target, reflection=reflection)
+    many = trained(np.tile(source, (6, 1)), np.tile(target, (6, 1)), reflection=reflection)
+    assert_allclose(few.proj, many.proj, atol=1e-9)

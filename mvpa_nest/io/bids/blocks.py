@@ -1,5 +1,8 @@
 """A run's cleaned volumes, labelled by the blocks of events that they fall into."""
 
+from bisect import bisect_left
+from collections.abc import Iterator
+
 import numpy as np
 
 from mvpa_nest.core.dataset import Dataset
@@ -36,7 +39,7 @@ def labelled_volumes(run: Run, series: Array, lag: float, rest: str | None) -> S
     chosen = owners >= 0
     if rest is not None:
         claims = _claims([[event] for event in run.events] + blocks, run, lag)
-        chosen |= ~np.isfinite(claims).any(axis=0)
+        chosen |= ~np.isin(run.confounds.kept, [volume for _, volumes, _ in claims for volume in volumes])
     events = [blocks[owner] if owner >= 0 else [] for owner in owners[chosen]]
     # Each stretch of rest is a block too. They are numbered after those of the events.
     numbers = np.where(owners >= 0, owners, len(blocks) + np.cumsum(owners >= 0))
@@ -70,45 +73,49 @@ def _end(block: list[Event]) -> float:
 def _blocks(run: Run) -> list[list[Event]]:
     """Join wanted events of one label that follow closely, unless another wanted event comes between them."""
     blocks: list[list[Event]] = []
+    onsets, end = [event.onset for event in run.events], 0.0
     for event in run.events:
         if not event.is_wanted:
             continue
         last = blocks[-1] if blocks else []
-        if last and last[0].label == event.label and _continues(last, event, run):
+        if last and last[0].label == event.label and _continues(end, event, run.events, onsets):
             last.append(event)
+            end = max(end, _end([event]))
         else:
             blocks.append([event])
+            end = _end([event])
     return blocks
 
 
-def _continues(block: list[Event], event: Event, run: Run) -> bool:
-    end = _end(block)
+def _continues(end: float, event: Event, events: list[Event], onsets: list[float]) -> bool:
+    between = events[bisect_left(onsets, end) : bisect_left(onsets, event.onset)]
     # A trial of a condition that was not asked for must not be averaged in. A key press between pictures is no trial.
-    trials = (other for other in run.events if other.label != event.label and (other.duration or not event.duration))
-    return event.onset - end <= LONGEST_PAUSE and not any(end <= other.onset < event.onset for other in trials)
+    trials = (other.label != event.label and (other.duration or not event.duration) for other in between)
+    return event.onset - end <= LONGEST_PAUSE and not any(trials)
 
 
-def _claims(blocks: list[list[Event]], run: Run, lag: float) -> Array:
-    """(block, volume): 0 within the block. A block between volumes claims the nearest, by its distance. Else inf."""
+def _claims(blocks: list[list[Event]], run: Run, lag: float) -> Iterator[tuple[int, range, float]]:
+    """Each block's number, volumes and distance from them. A block between volumes claims the nearest."""
     times = run.times - lag + SAME_TIME
-    claims = np.full((len(blocks), len(times)), np.inf)
-    for claim, block in zip(claims, blocks, strict=True):
+    for number, block in enumerate(blocks):
         start, end = block[0].onset, _end(block)
-        claim[(start <= times) & (times < end)] = 0
-        distances = np.abs(times - (start + end) / 2)
-        if claim.all() and distances.min() <= run.tr / 2 + SAME_TIME:
-            claim[distances.argmin()] = distances.min()
-    return claims[:, run.confounds.kept]
+        if volumes := range(*times.searchsorted([start, end])):
+            yield number, volumes, 0.0
+        elif (distances := np.abs(times - (start + end) / 2)).min() <= run.tr / 2 + SAME_TIME:
+            yield number, range(distances.argmin(), distances.argmin() + 1), distances.min()
 
 
 def _assign(run: Run, lag: float) -> tuple[list[list[Event]], Array]:
     """The blocks, and each uncensored volume's block: -1 if it has none, or if two labels have an equal claim."""
-    blocks, owners = _blocks(run), np.full(len(run.confounds.kept), -1)
-    claims = _claims(blocks, run, lag)
-    for volume in np.flatnonzero(np.isfinite(claims).any(axis=0)):
-        claimants = np.flatnonzero(claims[:, volume] == claims[:, volume].min())
-        if len({blocks[number][0].label for number in claimants}) == 1:
-            owners[volume] = claimants[0]
+    blocks, owners = _blocks(run), np.full(len(run.times), -1)
+    best = np.full(len(owners), np.inf)
+    for number, volumes, distance in _claims(blocks, run, lag):
+        for volume in volumes:
+            if distance < best[volume]:
+                owners[volume], best[volume] = number, distance
+            elif distance == best[volume] and blocks[owners[volume]][0].label != blocks[number][0].label:
+                owners[volume] = -1
+    owners = owners[run.confounds.kept]
     for number in np.setdiff1d(np.arange(len(blocks)), owners):
         for event in blocks[number]:
             run.remark(NO_VOLUME, event.line)

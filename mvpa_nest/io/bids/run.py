@@ -100,12 +100,13 @@ def _repetition_time(bold: Path, image: Any, metadata: dict[str, tuple[Any, Path
 
 def _add_events(run: Run, targets: str | None, conditions: list[str] | None) -> None:
     column, end = targets or LABEL, run.tr * count_volumes(run.image) + max(run.start_time - run.tr, 0)
+    task = entities_of(run.bold).get("task")
     for line, row in read_events(run.events_file, as_text=[column]).items():
         if column not in row and targets:
             raise ValueError(
                 f"{run.events_file} has no column {column!r}, only {listing(row)}.{suggestion(column, row)}"
             )
-        label = row.get(column, entities_of(run.bold).get("task"))
+        label = row.get(column, task)
         is_wanted = label is not None and (conditions is None or label in conditions)
         if is_wanted and row["onset"] >= end:
             raise ValueError(

@@ -73,7 +73,8 @@ def extract_boxcar_event_samples(
     boxcar = BoxcarMapper(starts, length, space=eprefix)
     _check_sharing(ds, boxcar.windows(len(ds)))
     result = _flattened(ds, boxcar, event_mapper)
-    attributes = {name: [event.get(name) for event in usable] for event in usable for name in event}
+    names = dict.fromkeys(name for event in usable for name in event)
+    attributes = {name: [event.get(name) for event in usable] for name in names}
     if time_attr:
         attributes |= {"orig_onset": attributes["onset"], "orig_duration": attributes["duration"]}
         attributes["orig_offset"] = list(np.array(attributes["onset"]) - times[starts])
