@@ -1,15 +1,13 @@
 """The survey's shapes and jobs. A job takes a dataset, and returns our work and the peer's."""
 
-import tempfile
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from sklearn import discriminant_analysis as da
 from sklearn import ensemble, gaussian_process, linear_model, naive_bayes, neighbors, svm
 from sklearn.decomposition import PCA
-from sklearn.feature_selection import RFECV, SelectFromModel, SelectKBest, f_classif
+from sklearn.feature_selection import RFECV, SelectFromModel, SelectKBest
 from sklearn.gaussian_process.kernels import RBF, DotProduct
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, LeaveOneGroupOut, cross_val_score
 from sklearn.multiclass import OneVsOneClassifier
@@ -17,6 +15,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import mvpa_nest as mv
+from tests.benchmarks import survey_around
 
 
 class Shape(NamedTuple):
@@ -135,47 +134,6 @@ def nest(names, ds):
     return partial(mv.nested_cv, ds, list(ours), outer, inner, n_jobs=1), peer
 
 
-def zscore(ds):
-    def peer():
-        scaled = np.empty(ds.shape, np.float64 if ds.samples.dtype.kind == "i" else ds.samples.dtype)
-        for chunk in np.unique(ds.chunks):
-            scaled[ds.chunks == chunk] = StandardScaler().fit_transform(ds.samples[ds.chunks == chunk])
-
-    return lambda: mv.zscore(ds.copy(deep=False)), peer
-
-
-def detrend(ds):
-    from nilearn.signal import clean
-
-    peer = partial(clean, ds.samples, runs=ds.chunks, standardize=None, filter=False)
-    return lambda: ds.get_mapped(mv.PolyDetrendMapper(chunks_attr="chunks")), peer
-
-
-def average(ds):
-    import pandas as pd
-
-    mapper = mv.mean_group_sample(["targets", "chunks"])
-    return lambda: ds.get_mapped(mapper), lambda: pd.DataFrame(ds.samples).groupby([ds.targets, ds.chunks]).mean()
-
-
-def anova(ds):
-    return partial(mv.OneWayAnova(), ds), partial(f_classif, ds.samples, ds.targets)
-
-
-def load_image(ds):
-    import nibabel
-    from nilearn.masking import apply_mask
-
-    folder = tempfile.TemporaryDirectory()
-    volumes = ds.samples.T.reshape(2, -1, 1, len(ds))
-    nibabel.Nifti1Image(volumes, np.eye(4)).to_filename(Path(folder.name, "bold.nii"))
-    mask = nibabel.Nifti1Image(np.ones(volumes.shape[:3], np.uint8), np.eye(4))
-    return (
-        lambda: mv.fmri_dataset(Path(folder.name, "bold.nii"), mask=mask),
-        lambda: apply_mask(Path(folder.name, "bold.nii"), mask),
-    )
-
-
 def jobs(shape_name):
     names = list(peers(np.ones((1, 1))))
     quick = ["RidgeClf", "LDA(shrinkage=0.5)", "GNB()", "GNB on 5%(ANOVA)"]
@@ -184,7 +142,7 @@ def jobs(shape_name):
         **{f"fit {name}": partial(fit_and_predict, name) for name in names},
         **{f"loop {name}": partial(cross_validate, name) for name in looped},
         "nested_cv": partial(nest, quick),
-        **{job.__name__: job for job in (zscore, detrend, average, anova, load_image)},
+        **{f"around {job.__name__}": job for job in survey_around.JOBS},
     }
 
 
