@@ -3,9 +3,12 @@
 import dataclasses
 import inspect
 from collections.abc import Hashable, Iterator
+from operator import attrgetter
 from typing import Any, ClassVar, dataclass_transform
 
 from sklearn.base import BaseEstimator
+
+PLAIN = frozenset({type(None), bool, int, float, str})
 
 
 @dataclass_transform(eq_default=False)
@@ -17,6 +20,7 @@ class Component(BaseEstimator):
     _cosmetic: ClassVar[tuple[str, ...]] = ()
     _parameters: ClassVar[dict[str, Any]] = {}
     _declared: ClassVar[bool] = True
+    _read_settings: ClassVar[Any] = attrgetter("_declared", "_declared")
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -25,13 +29,18 @@ class Component(BaseEstimator):
             dataclasses.dataclass(cls, init=cls._declared, eq=False, repr=False)
             fields = sorted(dataclasses.fields(cls), key=lambda field: bool(field.kw_only))
             cls._parameters = {field.name: field.default for field in fields}
+        # The first two names make it return a tuple, however few settings there are.
+        settings = (name for name in cls._parameters if name not in cls._cosmetic)
+        cls._read_settings = attrgetter("_declared", "_declared", *settings)
 
     def fingerprint(self) -> Hashable:
         """Equal for components that compute the same thing, which lets candidates share a step."""
         if not self._declared:  # a hand-written constructor may keep settings that we cannot see
             return id(self)
-        names = (name for name in self._parameters if name not in self._cosmetic)
-        return (type(self), *(_fingerprint(getattr(self, name)) for name in names))
+        values = self._read_settings(self)
+        kinds = tuple(map(type, values))
+        key: Any = type(self), kinds, values if PLAIN.issuperset(kinds) else tuple(map(_fingerprint, values))
+        return key
 
     def walk(self) -> Iterator[Any]:
         """This component and all values among its parameters, at any depth."""
@@ -54,10 +63,10 @@ class Component(BaseEstimator):
 
 
 def _fingerprint(value: Any) -> Hashable:
-    if value is None or isinstance(value, str | int | float):
+    if value is None or isinstance(value, (str, int, float)):
         return type(value).__name__, value
     if isinstance(value, Component):
         return value.fingerprint()
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return tuple(map(_fingerprint, value))
     return id(value)
