@@ -4,18 +4,18 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import closing, contextmanager
-from functools import cache
+from contextlib import closing
+from functools import partial
 from typing import Any, Literal, TypeVar
 
 import joblib
 from joblib.parallel import get_active_backend
-from threadpoolctl import ThreadpoolController
 
 from mvpa_nest.core.streams import root_seed, seed
 from mvpa_nest.engine.call import guards_are_on
 from mvpa_nest.engine.checkpoint import Checkpoint
 from mvpa_nest.engine.progress import progress
+from mvpa_nest.engine.threads import count_workers, in_threads, one_blas_thread
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -23,8 +23,8 @@ Result = TypeVar("Result")
 # Where jobs run. "threads" and "processes" give way to a joblib backend that the user has configured, such as Dask.
 Place = Literal["threads", "processes", "this process"]
 
-# Starting threads costs about 10 ms, and they slow each other down on jobs that are mostly Python.
-SECONDS_WORTH_THREADS = 0.1
+# Starting threads costs about a millisecond, and they slow each other down on jobs that are mostly Python.
+SECONDS_WORTH_THREADS = 0.02
 SECONDS_WORTH_A_JOB = 0.002
 # A new process has to import everything.
 SECONDS_WORTH_PROCESSES = 6
@@ -87,13 +87,15 @@ def _results(work: Callable[[Job], Any], jobs: Sequence[Job], n_jobs: int | None
         is_slow = spent > max(SECONDS_WORTH_THREADS, SECONDS_WORTH_A_JOB * done)
         if place == "processes":
             is_slow = is_slow and done > 0 and spent / done * left > SECONDS_WORTH_PROCESSES
-        if left > 1 and (heavy or is_slow) and (_n_cores() if n_jobs is None or n_jobs < 0 else n_jobs) > 1:
+        if left > 1 and (heavy or is_slow) and count_workers(n_jobs) > 1:
             break
         yield work(jobs[done])
         done += 1
-    where = {"require": "sharedmem"} if place == "this process" else {"prefer": place}
+    if done < len(jobs) and not is_configured and place != "processes":
+        yield from in_threads(partial(_as_worker, _Parcel(work)), jobs[done:], count_workers(n_jobs))
+        return
     for tries_left in reversed(range(TRIES_AFTER_LOST_DATA * (done < len(jobs)))):
-        parallel, parcel = joblib.Parallel(n_jobs, return_as="generator", batch_size=1, **where), _Parcel(work)
+        parallel, parcel = joblib.Parallel(n_jobs, return_as="generator", batch_size=1, prefer=place), _Parcel(work)
         try:
             for result in parallel(joblib.delayed(_as_worker)(parcel, job) for job in jobs[done:]):
                 done += 1
@@ -124,37 +126,3 @@ def _as_worker(parcel: _Parcel, job: Any) -> Any:
     finally:
         _thread.is_worker = False
         guards_are_on.reset(token)
-
-
-class _BlasLimit:
-    """The limit holds for the whole process, so the first to enter sets it and the last to leave lifts it."""
-
-    lock = threading.Lock()
-    users = 0
-    limiter: Any = None
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """BLAS rounds differently with more threads, and its threads would compete with the workers."""
-    with _BlasLimit.lock:
-        if _BlasLimit.users == 0:
-            _BlasLimit.limiter = _blas_libraries().limit(limits=1)
-        _BlasLimit.users += 1
-    try:
-        yield
-    finally:
-        with _BlasLimit.lock:
-            _BlasLimit.users -= 1
-            if _BlasLimit.users == 0:
-                _BlasLimit.limiter.restore_original_limits()
-
-
-@cache
-def _blas_libraries() -> Any:
-    return ThreadpoolController().select(user_api="blas")
-
-
-@cache
-def _n_cores() -> int:
-    return joblib.cpu_count()

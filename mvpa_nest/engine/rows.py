@@ -1,5 +1,6 @@
 """Rows: all that a learner sees of the data."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from typing import Any
 
@@ -11,12 +12,12 @@ from mvpa_nest.core.errors import FailedToTrainError
 from mvpa_nest.core.streams import root_seed
 from mvpa_nest.engine.call import Call, checked_samples, guards_are_on
 from mvpa_nest.engine.labels import Labels
-from mvpa_nest.engine.memo import Remembering
+from mvpa_nest.engine.memo import Remembering, Value
 from mvpa_nest.engine.source import Source
 from mvpa_nest.numerics.arrays import Array, frozen, times, transposed
 from mvpa_nest.numerics.gather import gather
 from mvpa_nest.numerics.moments import Moments
-from mvpa_nest.numerics.scatter import symmetric
+from mvpa_nest.numerics.tiles import Triangles
 
 LARGEST_MATRIX = 2 * 2**30
 FEATURES_PER_PASS = 2048
@@ -71,6 +72,10 @@ class Rows(Remembering):
 
     def bytes_beside(self, origin: "Rows") -> int:
         return 0 if self.source is origin.source else self.source.data.nbytes
+
+    def memo_for_call(self, key: Hashable, n_bytes: int, compute: Callable[[], Value]) -> Value:
+        """`memo` for costly work that other blocks of labelings need too. It lasts while the call has room."""
+        return self.source.cache.get((key, self.index.tobytes()), n_bytes, compute)
 
     # Narrowing
 
@@ -181,14 +186,14 @@ class Rows(Remembering):
         """(region, sample)"""
         return self.source.squared_norms()[:, self.index]
 
-    def spread(self) -> tuple[Array, Array]:
-        """The mean (region, 1, feature), and `scatter()` from its diagonal upwards, which is all that solving reads."""
+    def spread(self) -> tuple[Array, Triangles]:
+        """The mean (region, 1, feature), and `scatter()` in the form that solving reads."""
         require_room(self.n_regions * self.width**2, "covariance matrix")
         return self.memo("spread", lambda: self.source.spread(self.index))
 
     def scatter(self) -> Array:
         """The summed outer products of the deviations from the mean: (region, feature, feature)."""
-        return self.memo("scatter", lambda: symmetric(self.spread()[1]))
+        return self.memo("scatter", lambda: self.spread()[1].full())
 
     def moments(self, labels: Labels) -> Moments:
         """Counts, means and summed squared deviations, by problem and class."""

@@ -1,22 +1,31 @@
 """The samples that several `Rows` look at, and the sums that they share."""
 
-from functools import cached_property
+import operator
+from functools import cached_property, partial, reduce
+from itertools import pairwise
 
 import numpy as np
 
 from mvpa_nest.engine.cache import BUDGET, Cache
 from mvpa_nest.engine.call import Call
+from mvpa_nest.engine.groups import Groups
 from mvpa_nest.engine.labels import Labels
-from mvpa_nest.numerics.arrays import Array, frozen, transposed
-from mvpa_nest.numerics.gather import gather, row_products
+from mvpa_nest.engine.threads import count_blas_threads, count_workers, in_threads
+from mvpa_nest.numerics.arrays import Array, frozen
+from mvpa_nest.numerics.gather import gather
+from mvpa_nest.numerics.gram import row_products
 from mvpa_nest.numerics.moments import Moments, class_moments, merge_moments
-from mvpa_nest.numerics.scatter import group_scatters, joint_scatter
+from mvpa_nest.numerics.scatter import group_sums, scatter
+from mvpa_nest.numerics.tiles import Triangles
 
 # Adding up the sums of chunks beats summing their rows only if a chunk has this many rows per class.
 ROWS_WORTH_SHARING = 4
-ROWS_WORTH_A_SCATTER = 12
 # Below this, summing a chunk's values takes less time than looking it up.
 VALUES_WORTH_SHARING = 2**15
+ROWS_WORTH_A_SCATTER = 40
+# A large Gram matrix is a sum over parts of the features, for threads to share. Results depend on their number.
+MOST_GRAM_PARTS = 8
+PRODUCTS_WORTH_A_THREAD = 2**27
 
 
 def gram_fits(n_regions: int, n_rows: int, width: int) -> bool:
@@ -39,7 +48,7 @@ class Source:
 
     def __init__(self, data: Array, call: Call, samples: Array, features: Array | None) -> None:
         self.data, self.call, self.samples, self.features = frozen(data), call, samples, features
-        self._cache = Cache()
+        self.cache = Cache()
         self._gram_cache = Cache()  # apart, so that nothing pushes it out
 
     def rows(self, index: Array, columns: Array | None = None) -> Array:
@@ -56,27 +65,45 @@ class Source:
         return gram_fits(*self.data.shape)
 
     def gram(self) -> Array:
-        return self._gram_cache.get(None, 0, lambda: frozen(row_products(self.data)))
+        return self._gram_cache.get(None, 0, self._compute_gram)
+
+    def _compute_gram(self) -> Array:
+        n_regions, n_rows, width = self.data.shape
+        size = n_regions * n_rows**2
+        n_parts = min(size * width // PRODUCTS_WORTH_A_THREAD, BUDGET // (8 * size), width // 500, MOST_GRAM_PARTS)
+        if n_parts < 2:
+            return frozen(row_products(self.data, 0, width).full())
+        # The call's workers all wait for the products of the whole dataset, so their cores are free.
+        is_whole = self.data.shape[1:] == self.call.dataset.shape
+        n_threads = max(count_workers(self.call.n_jobs) if is_whole else 1, count_blas_threads())
+        spans = [(width * part // n_parts, width * (part + 1) // n_parts) for part in range(n_parts)]
+        parts = in_threads(lambda span: row_products(self.data, *span).values, spans, n_threads)
+        return frozen(Triangles(reduce(operator.iadd, parts), n_rows).full())
 
     def squared_norms(self) -> Array:
         """(region, row)"""
-        return self._cache.get("norms", 0, lambda: np.einsum("rij,rij->ri", self.data, self.data, dtype=np.float64))
+        return self.cache.get("norms", 0, lambda: np.einsum("rij,rij->ri", self.data, self.data, dtype=np.float64))
 
     def moments(self, index: Array, labels: Labels) -> Moments:
         row_size = max(len(self.data), len(labels)) * self.data.shape[2]
         n_bytes = 16 * labels.n_classes * row_size
 
-        def compute(part: Array | slice) -> Moments:
-            codes = frozen(labels.values[:, part])
-            return Moments(*class_moments(self.data, frozen(index[part]), codes, labels.n_classes))
+        def compute(rows: Array, codes: Array) -> Moments:
+            return Moments(*class_moments(self.data, frozen(rows), frozen(codes), labels.n_classes))
 
-        chunks = self._whole_chunks(index, ROWS_WORTH_SHARING * labels.n_classes, n_bytes)
-        if chunks is None or row_size * len(index) < VALUES_WORTH_SHARING * np.count_nonzero(chunks):
-            return compute(slice(None))
-        total = None
-        for part in np.split(np.argsort(self._chunks[0][index], kind="stable"), np.cumsum(chunks[chunks > 0])[:-1]):
-            key = ("moments", index[part].tobytes(), labels.take(part).key)
-            term = self._cache.get(key, n_bytes, lambda part=part: compute(part))  # type: ignore[misc]
+        n_chunks, n_rows = len(self._chunks.sizes), len(self.samples)
+        least = n_chunks * max(ROWS_WORTH_SHARING * labels.n_classes, VALUES_WORTH_SHARING // row_size)
+        if len(index) == n_rows or n_chunks < 4 or n_rows < least or n_chunks * n_bytes > BUDGET // 2:
+            return compute(index, labels.values)
+        is_whole, loose = self._chunks.covered_by(index)
+        if len(loose):
+            return compute(index, labels.values)
+        order = np.argsort(self._chunks.codes[index], kind="stable")
+        index, values, total = index[order], labels.values[:, order], None
+        for start, end in pairwise([0, *np.cumsum(self._chunks.sizes[is_whole]).tolist()]):
+            rows, codes = index[start:end], values[:, start:end]
+            key = "moments", labels.n_classes, rows.tobytes(), codes.tobytes()
+            term = self.cache.get(key, n_bytes + codes.nbytes, partial(compute, rows, codes))
             if total is None:
                 total = Moments(*(array.copy() for array in term))
             else:
@@ -84,36 +111,29 @@ class Source:
         assert total is not None
         return total
 
-    def spread(self, index: Array) -> tuple[Array, Array]:
-        """These rows' mean (region, 1, feature), and the upper triangle of their scatter about it."""
-        n_bytes = 6 * len(self.data) * self.data.shape[2] ** 2
-        chunks = self._whole_chunks(index, ROWS_WORTH_A_SCATTER, n_bytes)
-        if chunks is None:
-            deviations = self.rows(index)
-            mean = deviations.mean(axis=1, keepdims=True)
-            deviations -= mean
-            return mean, transposed(deviations) @ deviations
-        codes, sizes = self._chunks
-
-        def by_chunk() -> tuple[Array, Array]:
-            return group_scatters(self.data, np.argsort(codes, kind="stable"), np.cumsum(sizes))
-
-        terms = self._cache.get("scatters", len(sizes) * n_bytes, by_chunk)
-        return joint_scatter(*terms, sizes, chunks > 0)
+    def spread(self, index: Array) -> tuple[Array, Triangles]:
+        """These rows' mean (region, 1, feature), and their scatter about it."""
+        if len(index) < len(self.samples):
+            groups = self._scatter_groups
+            is_whole, loose = groups.covered_by(index)
+            if 2 * len(loose) < len(index) and len(groups.sizes) > 2:
+                n_bytes = len(groups.sizes) * self._bytes_per_scatter
+                sums = self.cache.get("scatters", n_bytes, lambda: group_sums(self.data, groups.codes))
+                return scatter(self.data, loose, is_whole, sums)
+        return scatter(self.data, index)
 
     @cached_property
-    def _chunks(self) -> tuple[Array, Array]:
-        """A number from 0 for each row's chunk, and the chunks' sizes."""
-        assert self.call.chunk_codes is not None
-        return np.unique(self.call.chunk_codes[self.samples], return_inverse=True, return_counts=True)[1:]
+    def _chunks(self) -> Groups:
+        chunks = self.call.chunk_codes
+        return Groups.of(np.zeros_like(self.samples) if chunks is None else chunks[self.samples])
 
-    def _whole_chunks(self, index: Array, least_rows: int, n_bytes: int) -> Array | None:
-        """How many of these rows each chunk has, if other folds are likely to need the same chunks' sums."""
-        if len(index) == len(self.samples) or self.call.chunk_codes is None:
-            return None
-        codes, sizes = self._chunks
-        if len(sizes) < 4 or len(self.samples) < least_rows * len(sizes) or len(sizes) * n_bytes > BUDGET // 2:
-            return None
-        present = np.bincount(codes[index], minlength=len(sizes))
-        has_repeats = np.bincount(index).max() > 1
-        return None if has_repeats or (present * (sizes - present)).any() else present
+    @property
+    def _bytes_per_scatter(self) -> int:
+        return 6 * len(self.data) * self.data.shape[2] ** 2
+
+    @cached_property
+    def _scatter_groups(self) -> Groups:
+        """Chunks, or else runs of rows, joined until their scatters are worth keeping and fit."""
+        n_rows = len(self.samples)
+        units = self._chunks if len(self._chunks.sizes) > 1 else Groups.of(np.arange(n_rows) * 50 // n_rows)
+        return units.joined(max(ROWS_WORTH_A_SCATTER, n_rows * self._bytes_per_scatter // (BUDGET // 2 + 1)))

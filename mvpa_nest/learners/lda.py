@@ -12,12 +12,14 @@ from mvpa_nest.engine.rows import Rows
 from mvpa_nest.engine.solving import n_problems, solve_each
 from mvpa_nest.learners.base import Classifier
 from mvpa_nest.learners.class_weights import log_priors
-from mvpa_nest.learners.least_squares import LeastSquares, SolvedModel
+from mvpa_nest.learners.least_squares import LeastSquares, PrincipalAxes, SolvedModel
 from mvpa_nest.numerics.arrays import Array, ratio, times, transposed
 from mvpa_nest.numerics.linalg import whiten
 
 # Ledoit and Wolf's estimate can be 0 for tiny classes, which would leave the covariance singular.
 LEAST_AUTOMATIC_SHRINKAGE = 1e-4
+# One eigendecomposition costs about as much as this many Cholesky factorisations.
+SHIFTS_PER_EIGENDECOMPOSITION = 30
 
 
 class LDA(Classifier):
@@ -125,13 +127,14 @@ class _Discriminants(Model):
 
 def _shrunk(train: Rows, labels: Labels, shrinkage: float | None, priors: Array, divisor: int) -> Model:
     """Ridge on the class indicators, with a class x class correction from the total scatter to the within-class one."""
-    equations = LeastSquares.of(train)
+    has_many_shifts = n_problems(train, labels) > SHIFTS_PER_EIGENDECOMPOSITION * train.n_regions
+    equations = (PrincipalAxes if has_many_shifts else LeastSquares).of(train)
     counts = labels.counts[..., np.newaxis].astype(np.float64)
     gaps = equations.right_sides(labels) / counts
     # Paired with coefficients, these give inner products with the class means in either form.
     probes = times(gaps, equations.systems.matrices) if equations.is_dual else gaps
     gap_products = gaps @ transposed(probes)
-    total = np.einsum("rii->r", equations.systems.matrices)
+    total = equations.systems.traces
     within = total - (counts[..., 0] * np.einsum("pii->pi", gap_products)).sum(axis=1)
     if (within <= 1e-13 * total).any():
         raise DegenerateInputError("LDA needs samples that vary within their class, but these are all equal.")
@@ -156,7 +159,7 @@ def _ledoit_wolf(equations: LeastSquares, labels: Labels, projections: Array, pr
     `products` those among the means, and `within` is the trace of the residuals' scatter.
     """
     train, counts = equations.train, labels.counts
-    matrices = equations.systems.matrices if equations.is_dual else train.scatter()
+    matrices = equations.systems.matrices
     lengths = np.einsum("rii->ri", matrices) if equations.is_dual else (equations.design(train) ** 2).sum(axis=-1)
     problems, codes = np.arange(len(projections))[:, np.newaxis], labels.values
     residuals = lengths - 2 * projections[problems, codes, np.arange(len(train))] + products[problems, codes, codes]

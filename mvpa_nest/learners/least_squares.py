@@ -13,8 +13,8 @@ from mvpa_nest.engine.labels import Labels
 from mvpa_nest.engine.model import Weights
 from mvpa_nest.engine.rows import Rows
 from mvpa_nest.learners.linear_models import ScoringModel
-from mvpa_nest.numerics.arrays import Array, times, transposed
-from mvpa_nest.numerics.linalg import ShiftedSystems
+from mvpa_nest.numerics.arrays import Array, ratio, times, transposed
+from mvpa_nest.numerics.linalg import DiagonalSystems, ShiftedSystems
 
 
 class LeastSquares:
@@ -39,7 +39,7 @@ class LeastSquares:
 
     @classmethod
     def of(cls, train: Rows) -> "LeastSquares":
-        return train.memo("least squares", lambda: cls(train))
+        return train.memo(cls.__name__, lambda: cls(train))
 
     @cached_property
     def mean(self) -> Array:
@@ -108,6 +108,39 @@ class LeastSquares:
 
     def _weighted(self, by_sample: Array) -> Array:
         return by_sample if self.importance is None else by_sample * self.importance[:, np.newaxis]
+
+
+class PrincipalAxes(LeastSquares):
+    """The equations with the rows' principal axes as coordinates, where each labeling can afford its own penalty."""
+
+    def __init__(self, train: Rows) -> None:
+        super().__init__(train)
+        self.is_dual, self._plain = False, LeastSquares.of(train)
+        n_bytes = 16 * train.n_regions * len(train) * min(len(train), train.width)
+        self._diagonal, self._basis, self._own_design = train.memo_for_call(PrincipalAxes, n_bytes, self._rotation)
+
+    def _rotation(self) -> tuple[DiagonalSystems, Array, Array]:
+        diagonal, basis = self._plain.systems.diagonalised
+        if self._plain.is_dual:  # so that the sums of samples have length 1
+            basis = basis * ratio(1.0, np.sqrt(diagonal.values))[:, np.newaxis]
+        return diagonal, basis, self._plain.design(self.train) @ basis
+
+    @property
+    def mean(self) -> Array:
+        return self._plain.mean
+
+    @property
+    def systems(self) -> DiagonalSystems:  # type: ignore[override]
+        return self._diagonal
+
+    def design(self, rows: Rows) -> Array:
+        return self._own_design if rows is self.train else self._plain.design(rows) @ self._basis
+
+    def right_sides(self, labels: Labels) -> Array:
+        return labels.sums(self._own_design)
+
+    def feature_weights(self, coefficients: Array) -> Array:
+        return self._plain.feature_weights(times(coefficients, transposed(self._basis)))
 
 
 @dataclass(frozen=True, eq=False)

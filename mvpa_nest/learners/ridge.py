@@ -37,7 +37,7 @@ class RidgeReg(Regression):
         penalty = np.array([0.05 * train.width if self.lm is None else self.lm], dtype=np.float64) ** 2
         equations = LeastSquares.of(train)
         if self.relative:
-            penalty = penalty * np.einsum("rii->r", equations.systems.matrices) / (len(train) * train.width)
+            penalty = penalty * equations.systems.traces / (len(train) * train.width)
         return RidgeModel("value", equations, equations.target_means(labels), labels, penalty)
 
 

@@ -11,7 +11,7 @@ from mvpa_nest.engine.model import Model, Prediction, Sensitivities, Weights
 from mvpa_nest.engine.rows import Rows
 from mvpa_nest.learners.linear_models import KernelModel, ScoringModel, class_pairs, pair_votes
 from mvpa_nest.numerics.arrays import Array, frozen, one_hot
-from mvpa_nest.numerics.smo import decide_contests
+from mvpa_nest.numerics.decisions import decide_contests
 
 
 def appearance_ranks(labels: Labels) -> Array:

@@ -16,8 +16,8 @@ from mvpa_nest.engine.guards import guarded_call
 from mvpa_nest.engine.labels import Labels
 from mvpa_nest.engine.loop import Outcome
 from mvpa_nest.engine.model import Model
-from mvpa_nest.engine.parallel import one_blas_thread
 from mvpa_nest.engine.rows import Rows
+from mvpa_nest.engine.threads import one_blas_thread
 from mvpa_nest.generators.by_chunks import NFoldPartitioner
 from mvpa_nest.generators.exchange import held_out_by
 from mvpa_nest.generators.kfold import KFoldPartitioner

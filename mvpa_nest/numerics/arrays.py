@@ -15,7 +15,7 @@ VALUES_PER_STRIP = 2**17
 def frozen(array: Array) -> Array:
     """A read-only, contiguous view: shared data cannot be damaged, and numba compiles for one kind of array only."""
     view = np.ascontiguousarray(array).view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 

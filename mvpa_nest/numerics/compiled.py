@@ -1,19 +1,22 @@
 """How kernels are compiled: serial, without the GIL, and cached on disk.
 
-numba's cache does not notice changes in other files, so a kernel only calls kernels in its own file.
+numba's cache does not notice changes in other files, so a kernel only calls code in its own file and in `SHARED`.
 With NUMBA_DISABLE_JIT=1, kernels run as plain Python, for a debugger or for coverage.
 """
 
-import ctypes
 import sys
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
-from llvmlite import binding
 from numba.core import event
-from numba.extending import get_cython_function_address
+from numba.extending import register_jitable
+
+SHARED = ("lanes.py", "tiles.py")
+_SHARED_VERSION = zlib.crc32(b"".join(Path(__file__).with_name(name).read_bytes() for name in SHARED))
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -28,23 +31,19 @@ def summing_kernel(function: Function) -> Function:
     return _compile(function, fastmath={"reassoc", "contract"})
 
 
+def inlined(function: Function) -> Function:
+    """Compile into each kernel that calls it. It counts no references, which is slow, and so cannot allocate."""
+    return register_jitable(forceinline=True, error_model="numpy", _nrt=False)(function)
+
+
 def _compile(function: Function, **options: Any) -> Function:
     if numba.config.DISABLE_JIT:  # compiled code overflows and divides by zero without a warning
         return np.errstate(all="ignore")(function)
+    function.__qualname__ += f"_{_SHARED_VERSION:x}"  # the cache goes by this name
     try:
         return numba.njit(function, nogil=True, cache=True, error_model="numpy", **options)
     except RuntimeError:  # neither the package's folder nor the user's cache folder can be written
         return numba.njit(function, nogil=True, error_model="numpy", **options)
-
-
-def scipy_routine(library: str, name: str, n_arguments: int) -> Any:
-    """A "blas" or "lapack" routine that kernels can call with pointers. SciPy's Python wrappers hold the GIL."""
-    address = get_cython_function_address(f"scipy.linalg.cython_{library}", name)
-    if numba.config.DISABLE_JIT:
-        return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * n_arguments)(address)
-    # Going by a symbol, not by an address, lets the kernel be cached.
-    binding.add_symbol(f"mvpa_nest_{name}", address)
-    return numba.types.ExternalFunction(f"mvpa_nest_{name}", numba.types.void(*[numba.types.voidptr] * n_arguments))
 
 
 class _Announcer(event.Listener):
@@ -53,7 +52,7 @@ class _Announcer(event.Listener):
     announced = False
 
     def on_start(self, started: Any) -> None:
-        if not self.announced and started.data["dispatcher"].py_func.__module__.startswith(__package__):
+        if not self.announced and str(started.data["dispatcher"].py_func.__module__).startswith(__package__):
             self.announced = True
             print("mvpa_nest is compiling numerical code. This takes seconds, on first use only.", file=sys.stderr)
 

@@ -1,11 +1,9 @@
-"""Picking rows and columns, and products of rows, in float64 whatever the stored type."""
+"""Picking rows and columns, in float64 whatever the stored type, and picking winners."""
 
 import numpy as np
 
-from mvpa_nest.numerics.arrays import Array, transposed
+from mvpa_nest.numerics.arrays import Array
 from mvpa_nest.numerics.compiled import kernel
-
-FEATURES_PER_PRODUCT = 8192
 
 
 @kernel
@@ -19,17 +17,6 @@ def gather(data: Array, rows: Array, columns: Array) -> Array:
             for column in range(len(wanted)):
                 target[column] = source[np.uint64(wanted[column])]
     return picked
-
-
-def row_products(data: Array) -> Array:
-    """The Gram matrices (region, row, row). Going block by block spares a float64 copy of all the data."""
-    total = None
-    for start in range(0, data.shape[-1], FEATURES_PER_PRODUCT):
-        block = data[..., start : start + FEATURES_PER_PRODUCT].astype(np.float64, copy=False)
-        product = block @ transposed(block)
-        total = product if total is None else np.add(total, product, out=total)
-    assert total is not None
-    return total
 
 
 @kernel

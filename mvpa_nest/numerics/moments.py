@@ -86,16 +86,3 @@ def f_ratios(counts: Array, means: Array, squares: Array) -> Array:
             explained = (between[feature] - centre[feature] * centre[feature] / total) * scale
             between[feature] = 0.0 if explained <= 0 else explained / within[feature]
     return scores
-
-
-@kernel
-def class_sums(data: Array, codes: Array, n_classes: int) -> Array:
-    """Add up `data` (region, sample, column) by `codes` (labeling, sample), giving (problem, class, column)."""
-    sums = np.zeros((max(len(data), len(codes)), n_classes, data.shape[2]))
-    for problem in range(len(sums)):
-        samples, labeling = data[problem % len(data)], codes[problem % len(codes)]
-        for sample in range(len(labeling)):
-            total, row = sums[problem, labeling[sample]], samples[sample]
-            for column in range(len(row)):
-                total[column] += row[column]
-    return sums

@@ -1,118 +1,112 @@
-"""Scatter matrices of groups of samples, and of unions of those groups.
+"""Scatter matrices: the summed outer products of the samples' deviations from their mean."""
 
-A scatter is the summed outer products of the deviations from the mean. Of a group's, only the upper triangle is kept,
-row after row.
-"""
+from typing import NamedTuple
 
 import numpy as np
 
-from mvpa_nest.numerics.arrays import Array
-from mvpa_nest.numerics.compiled import kernel, scipy_routine
-
-_dsyrk = scipy_routine("blas", "dsyrk", 10)
-_LOWER, _PLAIN, _FACTORS = np.array([ord("L")], np.uint8), np.array([ord("N")], np.uint8), np.array([0.0, 1.0])
-
-
-def group_scatters(data: Array, rows: Array, ends: Array) -> tuple[Array, Array]:
-    """The means and triangles (region, group, ...) of `rows` of `data` (region, row, feature), cut at `ends`.
-
-    After the groups' own triangles come their sums by bundle, so that a union of most groups has few terms.
-    """
-    n_regions, _, width = data.shape
-    bundles, means = _bundles(len(ends)), np.zeros((n_regions, len(ends), width))
-    # NumPy's large arrays come in huge pages, which are much quicker to fill than a kernel's own.
-    triangles = np.empty((n_regions, len(ends) + len(bundles), width * (width + 1) // 2))
-    _fill_groups(data, rows, ends, bundles, means, triangles, np.empty(2, np.int32))
-    return means, triangles
+from mvpa_nest.numerics.arrays import Array, frozen
+from mvpa_nest.numerics.compiled import kernel
+from mvpa_nest.numerics.lanes import LANES, load, spread, store
+from mvpa_nest.numerics.tiles import DEPTH, SIDE, Triangles, add_panel, aligned, count_strips
 
 
-def joint_scatter(means: Array, triangles: Array, sizes: Array, is_in: Array) -> tuple[Array, Array]:
-    """The mean (region, 1, feature) and the scatter (region, feature, feature) of the groups that are in.
+class GroupSums(NamedTuple):
+    """What sets of rows that hold whole groups can start from."""
 
-    What lies below the diagonal is undefined.
-    """
-    own, counts = means[:, is_in], sizes[is_in]
-    centres = own[:, :1] + (counts / counts.sum())[np.newaxis] @ (own - own[:, :1])
-    gaps = np.ascontiguousarray((own - centres) * np.sqrt(counts)[:, np.newaxis])
-    bundles = _bundles(len(sizes))
-    is_term = np.concatenate([is_in, is_in[bundles].all(axis=1)])
-    is_term[bundles[is_term[len(sizes) :]]] = False
-    scatters = np.empty((len(means), means.shape[2], means.shape[2]))
-    _fill_joint(triangles, np.flatnonzero(is_term), gaps, scatters, np.empty(2, np.int32))
-    return centres, scatters
+    sizes: Array  # (group,)
+    means: Array  # (group, region, feature)
+    # (term, region, position): the groups' scatters, then their sums by bundle, so that most groups take few terms
+    terms: Array
+    bundles: Array  # (bundle, member)
 
 
-def symmetric(upper: Array) -> Array:
-    """The matrices that have these upper triangles."""
-    return np.where(np.tri(upper.shape[-1], dtype=bool), upper.swapaxes(-1, -2), upper)
+_NO_SUMS = GroupSums(np.zeros(0, np.intp), np.zeros((0, 0, 0)), np.zeros((0, 0, 0)), np.zeros((0, 0), np.intp))
+_NO_GROUPS = np.zeros(0, bool)
 
 
-def _bundles(n_groups: int) -> Array:
-    size = round(n_groups**0.5)
-    return np.arange(n_groups // size * size).reshape(-1, size)
+def group_sums(data: Array, groups: Array) -> GroupSums:
+    """For `data` (region, row, feature), whose rows have the `groups` 0, 1 and so on."""
+    sizes, (n_regions, _, width) = np.bincount(groups), data.shape
+    per_bundle = round(len(sizes) ** 0.5)
+    bundles = np.arange(len(sizes) // per_bundle * per_bundle).reshape(-1, per_bundle)
+    means, n_terms = np.empty((len(sizes), n_regions, width)), len(sizes) + len(bundles)
+    terms = Triangles.empty(n_terms * n_regions, width).values.reshape(n_terms, n_regions, -1)
+    for group in range(len(sizes)):
+        _fill(data, frozen(np.flatnonzero(groups == group)), _NO_GROUPS, *_NO_SUMS, means[group], terms[group])
+    for bundle, members in enumerate(bundles.tolist(), len(sizes)):
+        np.sum(terms[members[0] : members[-1] + 1], axis=0, out=terms[bundle])
+    return GroupSums(sizes, means, terms, bundles)
+
+
+def scatter(data: Array, rows: Array, is_in: Array = _NO_GROUPS, sums: GroupSums = _NO_SUMS) -> tuple[Array, Triangles]:
+    """The mean (region, 1, feature) and the scatter of `rows` of `data`, together with the groups that are in."""
+    means, scatters = np.empty(data.shape[::2]), Triangles.empty(*data.shape[::2])
+    _fill(data, frozen(rows), is_in, *sums, means, scatters.values)
+    return means[:, np.newaxis], scatters
 
 
 @kernel
-def _add_products(vectors: Array, kept: int, matrix: Array, sizes: Array) -> None:
-    """Set the upper triangle to `kept` (0 or 1) times itself plus `vectors.T @ vectors`. BLAS sees it transposed.
-
-    `sizes` is room for two int32. It comes from Python, since numba would free its own array before BLAS had read it.
-    """
-    sizes[0], sizes[1] = len(matrix), len(vectors)
-    side, plain, one, factor = _LOWER.ctypes, _PLAIN.ctypes, _FACTORS[1:].ctypes, _FACTORS[kept:].ctypes
-    order, count = sizes.ctypes, sizes[1:].ctypes
-    _dsyrk(side, plain, order, count, one, vectors.ctypes, order, factor, matrix.ctypes, order)
-
-
-@kernel
-def _fill_groups(
-    data: Array, rows: Array, ends: Array, bundles: Array, means: Array, triangles: Array, sizes: Array
-) -> None:
-    width = data.shape[2]
-    products, space = np.zeros((width, width)), np.empty((len(rows), width))
+def _fill(
+    data: Array, rows: Array, is_in: Array, sizes: Array, means: Array, terms: Array, bundles: Array, centres: Array,
+    scatters: Array,
+) -> None:  # fmt: skip
+    width, length, n_strips = data.shape[2], scatters.shape[1], count_strips(data.shape[2])
+    groups, wanted = _groups_and_terms(is_in, bundles)
+    line, panel = np.zeros(n_strips * SIDE), aligned(n_strips * DEPTH * SIDE)
     for region in range(len(data)):
-        for group in range(len(ends)):
-            own = rows[ends[group - 1] if group else 0 : ends[group]]
-            mean, origin, deviations = means[region, group], data[region, own[0]], space[: len(own)]
-            for position in range(len(own)):
+        centre = centres[region]
+        _find_centre(data[region], rows, sizes, means, region, groups, centre)
+        for at in range(0, length, 2 * LANES):
+            low = high = spread(0.0)
+            for term in wanted:
+                place = (term * len(data) + region) * length + at
+                low, high = low + load(terms, place), high + load(terms, place + LANES)
+            store(scatters, region * length + at, low)
+            store(scatters, region * length + at + LANES, high)
+        # Beside its own scatter, a group adds that of as many rows at its mean.
+        for position in range(len(rows) + len(groups)):
+            if position < len(rows):
                 for feature in range(width):
-                    deviation = np.float64(data[region, own[position], feature]) - np.float64(origin[feature])
-                    deviations[position, feature] = deviation
-                    mean[feature] += deviation * (1 / len(own))
-            for position in range(len(own)):
+                    line[feature] = data[region, np.uint64(rows[position]), feature] - centre[feature]
+            else:
+                group = groups[position - len(rows)]
                 for feature in range(width):
-                    deviations[position, feature] -= mean[feature]
-            for feature in range(width):
-                mean[feature] += origin[feature]
-            _add_products(deviations, 0, products, sizes)
-            for row in range(width):
-                start = np.uint64(row * (2 * width - row - 1) // 2)
-                for column in range(np.uint64(row), np.uint64(width)):
-                    triangles[region, group, start + column] = products[row, column]
-        for bundle in range(len(bundles)):
-            _add_up(triangles[region], bundles[bundle], triangles[region, len(ends) + bundle])
+                    line[feature] = (means[group, region, feature] - centre[feature]) * np.sqrt(sizes[group])
+            depth = position % DEPTH + 1
+            for strip in range(n_strips):
+                for lane in range(0, SIDE, LANES):
+                    store(panel, (strip * DEPTH + depth - 1) * SIDE + lane, load(line, strip * SIDE + lane))
+            if depth == DEPTH or position == len(rows) + len(groups) - 1:
+                add_panel(scatters, region * length, panel, n_strips, depth)
 
 
 @kernel
-def _fill_joint(triangles: Array, groups: Array, gaps: Array, scatters: Array, sizes: Array) -> None:
-    width, total = scatters.shape[1], np.empty(triangles.shape[2])
-    for region in range(len(scatters)):
-        _add_up(triangles[region], groups, total)
-        scatter = scatters[region]
-        for row in range(width):
-            start = np.uint64(row * (2 * width - row - 1) // 2)
-            for column in range(np.uint64(row), np.uint64(width)):
-                scatter[row, column] = total[start + column]
-        _add_products(gaps[region], 1, scatter, sizes)
+def _groups_and_terms(is_in: Array, bundles: Array) -> tuple[list[int], list[int]]:
+    groups = [group for group in range(len(is_in)) if is_in[group]]
+    is_alone, terms = is_in.copy(), groups[:0]
+    for bundle in range(len(bundles)):
+        first, end = bundles[bundle, 0], bundles[bundle, -1] + 1
+        if is_in[first:end].all():
+            is_alone[first:end] = False
+            terms.append(len(is_in) + bundle)
+    return groups, terms + [group for group in groups if is_alone[group]]
 
 
 @kernel
-def _add_up(terms: Array, wanted: Array, total: Array) -> None:
-    """Two at a time, since storing the total is what takes time."""
-    first, second, is_even = terms[wanted[0]], terms[wanted[-1]], len(wanted) % 2 == 0
-    for index in range(len(total)):
-        total[index] = first[index] + second[index] if is_even else first[index]
-    for at in range(1, len(wanted) - 1, 2):
-        first, second = terms[wanted[at]], terms[wanted[at + 1]]
-        for index in range(len(total)):
-            total[index] += first[index] + second[index]
+def _find_centre(
+    samples: Array, rows: Array, sizes: Array, means: Array, region: int, groups: list[int], centre: Array
+) -> None:
+    """Measured from a point nearby, so that an offset costs no digits and a constant feature is exact."""
+    origin, count = np.empty(len(centre)), len(rows)
+    for feature in range(len(centre)):
+        origin[feature] = samples[rows[0], feature] if len(rows) else means[groups[0], region, feature]
+        centre[feature] = 0.0
+    for row in rows:
+        for feature in range(len(centre)):
+            centre[feature] += samples[np.uint64(row), feature] - origin[feature]
+    for group in groups:
+        count += sizes[group]
+        for feature in range(len(centre)):
+            centre[feature] += sizes[group] * (means[np.uint64(group), region, feature] - origin[feature])
+    for feature in range(len(centre)):
+        centre[feature] = origin[feature] + centre[feature] / count

@@ -7,103 +7,42 @@ class's contest against every other class, and `offsets` (problem, class, class)
 a < b is positive for b.
 """
 
+from typing import Any
+
 import numpy as np
 
 from mvpa_nest.numerics.arrays import Array
-from mvpa_nest.numerics.compiled import kernel
+from mvpa_nest.numerics.compiled import inlined, kernel
+from mvpa_nest.numerics.lanes import (
+    INDEX_BITS,
+    LANES,
+    index_of_largest,
+    item,
+    larger,
+    load,
+    spread,
+    store,
+    where_greater,
+    with_index,
+)
+from mvpa_nest.numerics.tiles import aligned
 
 MAX_STEPS = 10_000_000
-# Contests are padded with samples that cannot move, so that their loops have no remainder outside the vector code.
-PADDING = 16
-CACHE_LINE = 64
-# An index travels in the last bits of a float, so that a plain integer maximum, which vectorises, finds it.
-INDEX_BITS = (1 << 14) - 1
 MAX_SAMPLES = INDEX_BITS + 1
-MAGNITUDE_BITS = (1 << 63) - 1
+# Contests are padded with samples that cannot move, so that their loops have no remainder outside the vector code.
+PADDING = 8
+# Stands for infinity, which cannot carry an index.
+FAR = 1e300
+# Half of a step is spent waiting for the last result, so several contests take turns, as many as fit the cache.
+MOST_SLOTS = 4
+VALUES_IN_SLOTS = 200_000
 
-
-@kernel
-def _ranked(value: float, index: int) -> int:
-    bits = np.float64(value).view(np.int64)
-    return ((bits ^ ((bits >> 63) & MAGNITUDE_BITS)) & ~INDEX_BITS) | index  # type: ignore[return-value]
-
-
-@kernel
-def _load_row(source: Array, members: Array, row: Array) -> None:
-    for other in range(len(row)):
-        row[other] = source[np.uint64(members[other])]
-
-
-@kernel
-def _aligned(space: Array, count: int) -> Array:
-    """`count` values of `space` that begin on a cache line, so that no vector straddles two."""
-    start = (-np.int64(space.ctypes.data) % CACHE_LINE) // space.itemsize
-    return space[start : start + count]
-
-
-@kernel
-def _optimise(
-    gram: Array, members: Array, lower: Array, upper: Array, size: int, tolerance: float, rows: Array, weights: Array
-) -> tuple[float, float]:
-    """Fill `weights` with the signed multipliers of one contest, each from its `lower` to its `upper` bound.
-
-    Returns the offset (NaN if the steps ran out) and the largest share of its bound that a multiplier ever took.
-    """
-    loaded, state = np.zeros(size, np.bool_), _aligned(np.empty(4 * size + CACHE_LINE), 4 * size).reshape(4, size)
-    halves, slack = state[0], state[1]  # half of the diagonal, which spares doubling each row
-    # Adding these rules out the multipliers that cannot rise, or cannot fall, without a branch.
-    stuck_up, stuck_down = state[2], state[3]
-    best = -MAGNITUDE_BITS
-    for t in range(size):
-        halves[t], weights[t] = gram[members[t], members[t]] / 2, 0.0
-        slack[t] = 1.0 if upper[t] > 0 else -1.0
-        stuck_up[t], stuck_down[t] = 0.0 if upper[t] > 0 else -np.inf, 0.0 if lower[t] < 0 else np.inf
-        best = max(best, _ranked(slack[t] + stuck_up[t], t))
-    reach = 0.0
-    for _ in range(MAX_STEPS):
-        i = best & INDEX_BITS
-        if not loaded[i]:
-            _load_row(gram[members[i]], members, rows[i])
-            loaded[i] = True
-        top, own = slack[i] + stuck_up[i], halves[i]
-        best, violations = 0, 0
-        for t in range(size):
-            gap = top - (slack[t] + stuck_down[t])
-            curvature = own + halves[t] - rows[i, t]
-            curvature = curvature if curvature > 0 else 0.5e-12
-            gap = gap if gap > 0 else 0.0
-            violations += gap >= tolerance
-            best = max(best, (np.float64(gap * gap / curvature).view(np.int64) & ~INDEX_BITS) | t)  # type: ignore
-        if violations == 0:
-            return _offset(slack, stuck_up, stuck_down), reach
-        j = best & INDEX_BITS
-        if not loaded[j]:
-            _load_row(gram[members[j]], members, rows[j])
-            loaded[j] = True
-        curvature = 2 * (own + halves[j] - rows[i, j])
-        room_i, room_j = upper[i] - weights[i], weights[j] - lower[j]
-        step = min((top - slack[j]) / (curvature if curvature > 0 else 1e-12), min(room_i, room_j))
-        weights[i] = upper[i] if step == room_i else weights[i] + step
-        weights[j] = lower[j] if step == room_j else weights[j] - step
-        for t in (i, j):
-            stuck_up[t] = 0.0 if weights[t] < upper[t] else -np.inf
-            stuck_down[t] = 0.0 if weights[t] > lower[t] else np.inf
-            reach = max(reach, abs(weights[t]) / (upper[t] - lower[t]))
-        best = -MAGNITUDE_BITS
-        for t in range(size):
-            slack[t] -= step * (np.float64(rows[i, t]) - np.float64(rows[j, t]))
-            best = max(best, _ranked(slack[t] + stuck_up[t], t))
-    return np.nan, 1.0
-
-
-@kernel
-def _offset(slack: Array, stuck_up: Array, stuck_down: Array) -> float:
-    total, free, least, most = 0.0, 0, -np.inf, np.inf
-    for t in range(len(slack)):
-        if stuck_up[t] == 0 and stuck_down[t] == 0:
-            total, free = total + slack[t], free + 1
-        least, most = max(least, slack[t] + stuck_up[t]), min(most, slack[t] + stuck_down[t])
-    return total / free if free else (least + most) / 2
+# A slot's vectors. HALF is half of the kernel's diagonal, which spares doubling each row. Adding STUCK_UP or
+# STUCK_DOWN rules out the multipliers that cannot rise, or cannot fall, without a branch.
+WEIGHT, LOWER, UPPER, HALF, SLACK, STUCK_UP, STUCK_DOWN = range(7)
+# The two classes have `count` samples, padded to `size`. The multiplier `i` is to rise, and `j` to fall.
+_WHOLE = ("problem", "first", "second", "count", "size", "n_steps", "i", "j")
+CONTEST = np.dtype([*((name, np.int64) for name in _WHOLE), ("step", np.float64), ("reach", np.float64)])
 
 
 @kernel
@@ -118,55 +57,179 @@ def fit_contests(
     class) receives the largest share of its bound that a multiplier took: a path that never touched a bound is the
     same for a larger C. The first contest that does not converge gets the offset NaN, and ends the call.
     """
-    n_classes, n_samples = ranks.shape[1], codes.shape[1]
-    most = n_samples + PADDING
-    members, rows_of = np.empty(most, np.int64), np.empty(most, np.int64)
-    lower, upper, weights = np.empty(most), np.empty(most), np.empty(most)
-    space = _aligned(np.empty(most * most + CACHE_LINE, np.float32), most * most)
-    for problem in range(len(offsets)):
-        gram, labeling, rank = grams[problem % len(grams)], codes[problem % len(codes)], ranks[problem % len(codes)]
-        for a in range(n_classes):
-            for b in range(a + 1, n_classes):
-                if reaches[problem, a, b] < 1:
-                    continue
-                first, second = (a, b) if rank[a] < rank[b] else (b, a)
-                size = 0
-                for code in (first, second):
-                    bound = bounds[problem % len(bounds), code]
-                    for sample in range(n_samples):
-                        if labeling[sample] == code:
-                            members[size], rows_of[size] = sample, places[sample]
-                            lower[size], upper[size] = (0.0, bound) if code == first else (-bound, 0.0)
-                            size += 1
-                padded = (size + PADDING - 1) // PADDING * PADDING
-                for t in range(size, padded):
-                    rows_of[t], lower[t], upper[t] = rows_of[0], 0.0, 0.0
-                rows = space[: padded * padded].reshape(padded, padded)
-                offset, reach = _optimise(gram, rows_of, lower, upper, padded, tolerance, rows, weights)
-                sign = 1.0 if first == b else -1.0
-                offsets[problem, a, b], reaches[problem, a, b] = sign * offset, reach
-                if np.isnan(offset):
-                    return
-                for t in range(size):
-                    coefficients[problem, a + b - labeling[members[t]], members[t]] = sign * weights[t]
+    n_classes, most = ranks.shape[1], _largest_contest(codes, ranks.shape[1])
+    n_slots = max(min(VALUES_IN_SLOTS // most**2, MOST_SLOTS), 1)
+    contests, vectors = np.zeros(n_slots, CONTEST), aligned(n_slots * 7 * most).reshape(n_slots, 7, most)
+    rows = aligned(n_slots * most * most, np.float32).reshape(n_slots, most, most)
+    members, loaded = np.empty((n_slots, 2, most), np.int64), np.empty((n_slots, most), np.bool_)
+    slots, waiting, n_busy = np.arange(n_slots).astype(np.uint64), 0, 0  # the busy slots come first
+    while waiting < offsets.size or n_busy:
+        if waiting < offsets.size and n_busy < n_slots:
+            problem, a, b = waiting // n_classes**2, waiting // n_classes % n_classes, waiting % n_classes
+            waiting += 1
+            if a < b and reaches[problem, a, b] >= 1:
+                slot, rank = slots[n_busy], ranks[problem % len(codes)]
+                contest, n_busy = contests[slot], n_busy + 1
+                contest["problem"] = problem
+                contest["first"], contest["second"] = (a, b) if rank[a] < rank[b] else (b, a)
+                _begin(contest, vectors[slot], members[slot], loaded[slot], grams, places, codes, bounds)
+            continue
+        ended = _take_turns(slots[:n_busy], contests, vectors, members, loaded, rows, grams, tolerance)
+        slot, n_busy = slots[ended], n_busy - 1
+        slots[ended], slots[n_busy], contest = slots[n_busy], slot, contests[slot]
+        problem, first, second = contest["problem"], contest["first"], contest["second"]
+        pair, sign = (problem, min(first, second), max(first, second)), 1.0 if first > second else -1.0
+        if contest["n_steps"] >= MAX_STEPS:
+            offsets[pair] = np.nan
+            return
+        offsets[pair], reaches[pair] = sign * _offset(vectors[slot], contest["count"]), contest["reach"]
+        for t in range(contest["count"]):
+            rival = second if vectors[slot, UPPER, t] > 0 else first
+            coefficients[problem, rival, members[slot, 0, t]] = sign * vectors[slot, WEIGHT, t]
 
 
 @kernel
-def decide_contests(columns: Array, codes: Array, coefficients: Array, biases: Array) -> Array:
-    """Decision values (problem, pair, test sample), from kernel `columns` (region, sample, test sample)."""
-    n_problems, n_classes, n_samples = coefficients.shape
-    decisions = np.empty((n_problems, biases.shape[1], columns.shape[2]))
-    for problem in range(n_problems):
-        similarity, labeling = columns[problem % len(columns)], codes[problem % len(codes)]
-        for pair in range(decisions.shape[1]):
-            for test in range(decisions.shape[2]):
-                decisions[problem, pair, test] = biases[problem, pair]
-        for sample in range(n_samples):
-            for rival in range(n_classes):
-                weight = coefficients[problem, rival, sample]
-                if weight != 0:
-                    a, b = min(rival, labeling[sample]), max(rival, labeling[sample])
-                    decision = decisions[problem, a * (2 * n_classes - a - 3) // 2 + b - 1]
-                    for test in range(len(decision)):
-                        decision[test] += weight * similarity[sample, test]
-    return decisions
+def _largest_contest(codes: Array, n_classes: int) -> int:
+    counts, most = np.empty(n_classes, np.int64), 0
+    for labeling in codes:
+        counts[:] = 0
+        for code in labeling:
+            counts[code] += 1
+        for a in range(n_classes):
+            for b in range(a):
+                most = max(most, counts[a] + counts[b])
+    return _padded(most)
+
+
+@inlined
+def _padded(count: int) -> int:
+    return (count + PADDING - 1) // PADDING * PADDING
+
+
+@inlined
+def _begin(
+    contest: Any,
+    vectors: Array,
+    members: Array,
+    loaded: Array,
+    grams: Array,
+    places: Array,
+    codes: Array,
+    bounds: Array,
+) -> None:
+    """`members` gets the contest's samples, and their rows in the Gram matrix."""
+    problem, count = contest["problem"], 0
+    gram, labeling = grams[problem % len(grams)], codes[problem % len(codes)]
+    for code, sign in ((contest["first"], 1.0), (contest["second"], -1.0)):
+        start, bound = count, sign * bounds[problem % len(bounds), code]
+        for sample in range(len(labeling)):
+            if labeling[sample] == code:
+                members[0, count], members[1, count] = sample, places[sample]
+                count += 1
+        for t in range(start, count):
+            vectors[LOWER, t], vectors[UPPER, t], vectors[SLACK, t] = min(bound, 0.0), max(bound, 0.0), sign
+        if sign > 0:
+            contest["i"] = count - 1
+    contest["count"], contest["size"], contest["n_steps"], contest["reach"] = count, _padded(count), 0, 0.0
+    for t in range(count, _padded(count)):
+        members[1, t], vectors[LOWER, t], vectors[UPPER, t], vectors[SLACK, t] = members[1, 0], 0.0, 0.0, -1.0
+    for t in range(_padded(count)):
+        vectors[HALF, t], loaded[t] = gram[members[1, t], members[1, t]] / 2, False
+        _set_weight(vectors, np.uint64(t), 0.0)
+
+
+@inlined
+def _set_weight(vectors: Array, t: Any, weight: float) -> None:
+    vectors[WEIGHT, t] = weight
+    vectors[STUCK_UP, t] = -FAR * (weight >= vectors[UPPER, t])
+    vectors[STUCK_DOWN, t] = FAR * (weight <= vectors[LOWER, t])
+
+
+@inlined
+def _take_turns(
+    busy: Array, contests: Array, vectors: Array, members: Array, loaded: Array, rows: Array, grams: Array,
+    tolerance: float,
+) -> int:  # fmt: skip
+    """Until the contest in one of the `busy` slots ends; returns its position among them."""
+    while True:
+        for slot in busy:
+            _load_row(contests[slot], contests[slot]["i"], members[slot], loaded[slot], rows[slot], grams)
+            _choose_partner(contests[slot], vectors[slot], rows[slot])
+        for position, slot in enumerate(busy):
+            if _has_ended(contests[slot], vectors[slot], tolerance):
+                return position
+        for slot in busy:
+            _load_row(contests[slot], contests[slot]["j"], members[slot], loaded[slot], rows[slot], grams)
+            _move(contests[slot], vectors[slot], rows[slot])
+        for slot in busy:
+            _update_slack(contests[slot], vectors[slot], rows[slot])
+
+
+@inlined
+def _load_row(contest: Any, row: int, members: Array, loaded: Array, rows: Array, grams: Array) -> None:
+    if not loaded[np.uint64(row)]:
+        loaded[row], source = True, grams[contest["problem"] % len(grams), members[1, row]]
+        for other in range(contest["size"]):
+            rows[np.uint64(row), other] = item(source, members[1, other])
+
+
+@inlined
+def _choose_partner(contest: Any, vectors: Array, rows: Array) -> None:
+    i, slack, stuck, halves = contest["i"], vectors[SLACK], vectors[STUCK_DOWN], vectors[HALF]
+    top, own, row, best = item(slack, i) + item(vectors[STUCK_UP], i), item(halves, i), rows[np.uint64(i)], spread(0.0)
+    for t in range(0, contest["size"], LANES):
+        gaps = larger(top - (load(slack, t) + load(stuck, t)), 0.0)
+        curvatures = own + load(halves, t) - load(row, t)
+        best = larger(best, with_index(gaps * gaps / where_greater(curvatures, 0.0, curvatures, 0.5e-12), t))
+    contest["j"] = index_of_largest(best)
+
+
+@inlined
+def _has_ended(contest: Any, vectors: Array, tolerance: float) -> bool:
+    slack, stuck, j = vectors[SLACK], vectors[STUCK_DOWN], contest["j"]
+    top = item(slack, contest["i"]) + item(vectors[STUCK_UP], contest["i"])
+    violations = int(top - (item(slack, j) + item(stuck, j)) >= tolerance)
+    for t in range(0 if violations else contest["size"]):
+        violations += top - (slack[t] + stuck[t]) >= tolerance
+    return violations == 0 or contest["n_steps"] >= MAX_STEPS
+
+
+@inlined
+def _move(contest: Any, vectors: Array, rows: Array) -> None:
+    i, j, weights, lower, upper = (
+        np.uint64(contest["i"]),
+        np.uint64(contest["j"]),
+        vectors[WEIGHT],
+        vectors[LOWER],
+        vectors[UPPER],
+    )
+    curvature = 2 * (vectors[HALF, i] + vectors[HALF, j] - rows[i, j])
+    room_i, room_j = upper[i] - weights[i], weights[j] - lower[j]
+    step = min((vectors[SLACK, i] - vectors[SLACK, j]) / (curvature if curvature > 0 else 1e-12), min(room_i, room_j))
+    _set_weight(vectors, i, upper[i] if step == room_i else weights[i] + step)
+    _set_weight(vectors, j, lower[j] if step == room_j else weights[j] - step)
+    reach = max(abs(weights[i]) / (upper[i] - lower[i]), abs(weights[j]) / (upper[j] - lower[j]))
+    contest["step"], contest["reach"], contest["n_steps"] = step, max(contest["reach"], reach), contest["n_steps"] + 1
+
+
+@inlined
+def _update_slack(contest: Any, vectors: Array, rows: Array) -> None:
+    """It also picks the next multiplier to rise."""
+    risen, fallen, step = rows[np.uint64(contest["i"])], rows[np.uint64(contest["j"])], contest["step"]
+    slack, stuck, best = vectors[SLACK], vectors[STUCK_UP], spread(-np.inf)
+    for t in range(0, contest["size"], LANES):
+        left = load(slack, t) - step * (load(risen, t) - load(fallen, t))
+        store(slack, t, left)
+        best = larger(best, with_index(left + load(stuck, t), t))
+    contest["i"] = index_of_largest(best)
+
+
+@inlined
+def _offset(vectors: Array, count: int) -> float:
+    total, free, least, most = 0.0, 0, -np.inf, np.inf
+    for t in range(count):
+        slack, stuck_up, stuck_down = vectors[SLACK, t], vectors[STUCK_UP, t], vectors[STUCK_DOWN, t]
+        if stuck_up == 0 and stuck_down == 0:
+            total, free = total + slack, free + 1
+        least, most = max(least, slack + stuck_up), min(most, slack + stuck_down)
+    return total / free if free else (least + most) / 2

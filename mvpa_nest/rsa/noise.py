@@ -4,7 +4,8 @@ import numpy as np
 
 from mvpa_nest.engine.rows import LARGEST_MATRIX
 from mvpa_nest.numerics.arrays import Array, ratio, transposed
-from mvpa_nest.numerics.linalg import solve_positive
+from mvpa_nest.numerics.cholesky import solve_positive
+from mvpa_nest.numerics.tiles import Triangles
 
 NOISE_MODELS = ("diag", "shrinkage_diag", "shrinkage_eye")
 # A handful of residuals can suggest no shrinkage at all, although their covariance is singular.
@@ -39,7 +40,7 @@ def divided_by_noise(patterns: Array, residuals: Array, dof: int, model: str) ->
     intensity = _schaefer_strimmer(scaled, scatter, dof) if is_diagonal else _ledoit_wolf(scaled, scatter)
     intensity = np.clip(intensity, LEAST_SHRINKAGE, 1)
     scatter *= ((1 - intensity) / dof)[:, np.newaxis, np.newaxis]
-    return scale * solve_positive(scatter, intensity, patterns * scale)
+    return scale * solve_positive(Triangles.of(scatter), intensity, patterns * scale)
 
 
 def _schaefer_strimmer(residuals: Array, scatter: Array, dof: int) -> Array:

@@ -1,0 +1,62 @@
+"""Threads of our own, and those of BLAS."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from multiprocessing.pool import ThreadPool
+from typing import Any, TypeVar
+
+from joblib.parallel import get_active_backend
+from threadpoolctl import ThreadpoolController
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+
+def count_workers(n_jobs: int | None) -> int:
+    """What joblib makes of `n_jobs`: -1 is all cores, and None what `parallel_config` has set."""
+    backend, configured = get_active_backend(require="sharedmem")
+    return backend.effective_n_jobs((configured or 1) if n_jobs is None else n_jobs)
+
+
+def in_threads(work: Callable[[Job], Result], jobs: Sequence[Job], n_threads: int) -> Iterator[Result]:
+    """`map(work, jobs)`. joblib's threads would do, but it polls for their results, which costs 10 ms a call."""
+    if min(n_threads, len(jobs)) < 2:
+        yield from map(work, jobs)
+        return
+    with ThreadPool(min(n_threads, len(jobs))) as pool:  # unlike an executor, it lets Ctrl-C end the process at once
+        yield from pool.imap(work, jobs)
+
+
+class _BlasLimit:
+    """The limit holds for the whole process, so the first to enter sets it and the last to leave lifts it."""
+
+    lock = threading.Lock()
+    users = 0
+    limiter: Any = None
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """BLAS rounds differently with more threads, and its threads would compete with the workers."""
+    with _BlasLimit.lock:
+        if _BlasLimit.users == 0:
+            _BlasLimit.limiter = _blas_libraries().limit(limits=1)
+        _BlasLimit.users += 1
+    try:
+        yield
+    finally:
+        with _BlasLimit.lock:
+            _BlasLimit.users -= 1
+            if _BlasLimit.users == 0:
+                _BlasLimit.limiter.restore_original_limits()
+
+
+def count_blas_threads() -> int:
+    return min((library["num_threads"] for library in _blas_libraries().info()), default=1)
+
+
+@cache
+def _blas_libraries() -> Any:
+    return ThreadpoolController().select(user_api="blas")

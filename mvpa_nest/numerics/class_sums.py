@@ -1,0 +1,61 @@
+"""Sums of the samples of each class, under many labelings."""
+
+import numpy as np
+
+from mvpa_nest.numerics.arrays import Array
+from mvpa_nest.numerics.compiled import kernel
+from mvpa_nest.numerics.lanes import LANES, load, spread, store
+from mvpa_nest.numerics.tiles import aligned
+
+# The columns whose sums stay in registers. The samples' values for them stay in the cache.
+BAND = 4 * LANES
+
+
+@kernel
+def class_sums(data: Array, codes: Array, n_classes: int) -> Array:
+    """Add up `data` (region, sample, column) by `codes` (labeling, sample), giving (problem, class, column)."""
+    n_samples, width = data.shape[1:]
+    sums = np.empty((max(len(data), len(codes)), n_classes, width))
+    order, starts = _by_class(codes, n_classes)
+    band, total = aligned(n_samples * BAND), np.empty(BAND)
+    band[:] = 0.0
+    for first in range(0, width, BAND):
+        count = min(BAND, width - first)
+        for problem in range(len(sums)):
+            if problem < len(data):
+                for sample in range(n_samples):
+                    for column in range(count):
+                        band[np.uint64(sample * BAND + column)] = data[problem, sample, np.uint64(first + column)]
+            labeling = problem % len(codes)
+            for code in range(n_classes):
+                a = b = c = d = spread(0.0)
+                for position in range(starts[labeling, code], starts[labeling, code + 1]):
+                    at = np.int64(order[np.uint64(labeling), np.uint64(position)]) * BAND
+                    a, b = a + load(band, at), b + load(band, at + LANES)
+                    c, d = c + load(band, at + 2 * LANES), d + load(band, at + 3 * LANES)
+                for part, lanes in enumerate((a, b, c, d)):
+                    store(total, part * LANES, lanes)
+                for column in range(count):
+                    sums[problem, code, np.uint64(first + column)] = total[column]
+    return sums
+
+
+@kernel
+def _by_class(codes: Array, n_classes: int) -> tuple[Array, Array]:
+    """For each labeling, the samples sorted by class, and where each class starts among them."""
+    order, starts = np.empty(codes.shape, np.int32), np.zeros((len(codes), n_classes + 2), np.int64)
+    # Neighbouring steps are of different labelings, so that none waits for the last one's count.
+    for first in range(0, len(codes), 4):
+        labelings = range(np.uint64(first), np.uint64(min(first + 4, len(codes))))
+        for sample in range(codes.shape[1]):
+            for labeling in labelings:
+                starts[labeling, np.uint64(codes[labeling, sample] + 2)] += 1
+        for labeling in labelings:
+            for code in range(n_classes):
+                starts[labeling, code + 2] += starts[labeling, code + 1]
+        for sample in range(codes.shape[1]):
+            for labeling in labelings:
+                slot = np.uint64(codes[labeling, sample] + 1)
+                order[labeling, np.uint64(starts[labeling, slot])] = sample
+                starts[labeling, slot] += 1
+    return order, starts

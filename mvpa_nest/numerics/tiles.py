@@ -1,0 +1,138 @@
+"""Products of small and middling matrices, a tile of 8 x 8 at a time. BLAS spends longer rearranging them.
+
+A *strip* holds 8 columns of a matrix, row after row. A *triangle* holds the upper triangle of a symmetric matrix as
+strips, each of which ends with its tile on the diagonal. Zeros pad the last strip. Positions count float64 values.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.extending import register_jitable
+
+from mvpa_nest.numerics.arrays import Array, frozen
+from mvpa_nest.numerics.compiled import inlined, kernel
+from mvpa_nest.numerics.lanes import LANES, add_product, item, load, spread, store
+
+SIDE = 8
+TILE = SIDE * SIDE
+CACHE_LINE = 64
+# The rows in a panel's strips. Two strips stay in the first cache; a power of two would make them collide there.
+DEPTH = 200
+
+
+@register_jitable
+def aligned(count: int, dtype: Any = np.float64) -> Array:
+    """Room that begins on a cache line, so that no vector straddles two."""
+    space = np.empty(count + CACHE_LINE, dtype)
+    start = (-np.int64(space.ctypes.data) % CACHE_LINE) // space.itemsize
+    return space[start : start + count]
+
+
+@inlined
+def count_strips(size: int) -> int:
+    return (size + SIDE - 1) // SIDE
+
+
+@inlined
+def strip_start(strip: int) -> int:
+    """In a triangle; for the number of strips, its length."""
+    return strip * (strip + 1) * (TILE // 2)
+
+
+@inlined
+def add_tile(
+    target: Array, at: int, factor: float, left: Array, left_at: int, right: Array, right_at: int, depth: int,
+    down: int = SIDE, across: int = 1,
+) -> None:  # fmt: skip
+    """Add `factor * left.T @ right` to a tile, for `depth` rows of two strips. The steps in `left` can be swapped."""
+    for lane in range(0, SIDE, LANES):
+        a = b = c = d = e = f = g = h = spread(0.0)
+        for row in range(depth):
+            values, first = load(right, right_at + row * SIDE + lane), left_at + row * down
+            a = add_product(a, item(left, first), values)
+            b = add_product(b, item(left, first + across), values)
+            c = add_product(c, item(left, first + 2 * across), values)
+            d = add_product(d, item(left, first + 3 * across), values)
+            e = add_product(e, item(left, first + 4 * across), values)
+            f = add_product(f, item(left, first + 5 * across), values)
+            g = add_product(g, item(left, first + 6 * across), values)
+            h = add_product(h, item(left, first + 7 * across), values)
+        for row, total in enumerate((a, b, c, d, e, f, g, h)):
+            place = at + row * SIDE + lane
+            store(target, place, add_product(load(target, place), factor, total))
+
+
+@kernel
+def add_panel(triangles: Array, at: int, panel: Array, n_strips: int, depth: int) -> None:
+    """Add `panel.T @ panel` to the triangle that begins `at`. The panel's strips have room for `DEPTH` rows."""
+    for first in range(0, n_strips, 32):  # these stay in the second cache while the others pass by
+        for j in range(first, n_strips):
+            for i in range(first, min(first + 32, j + 1)):
+                place = at + strip_start(j) + i * TILE
+                add_tile(triangles, place, 1.0, panel, i * DEPTH * SIDE, panel, j * DEPTH * SIDE, depth)
+
+
+class Triangles(NamedTuple):
+    """Symmetric matrices of `size` x `size`."""
+
+    values: Array  # (matrix, position)
+    size: int
+
+    @classmethod
+    def empty(cls, count: int, size: int) -> "Triangles":
+        return cls(aligned(count * strip_start(count_strips(size))).reshape(count, -1), size)
+
+    @classmethod
+    def of(cls, matrices: Array) -> "Triangles":
+        triangles = cls.empty(*matrices.shape[:2])
+        _pack(frozen(matrices.astype(np.float64, copy=False)), triangles.values)
+        return triangles
+
+    def full(self) -> Array:
+        """(matrix, row, column)"""
+        matrices = np.empty((len(self.values), self.size, self.size))
+        _unpack(self.values, matrices)
+        return matrices
+
+    def traces(self) -> Array:
+        return _traces(self.values, self.size)
+
+
+@kernel
+def _pack(matrices: Array, triangles: Array) -> None:
+    size = matrices.shape[1]
+    for matrix in range(len(matrices)):
+        for strip in range(count_strips(size)):
+            first, at = strip * SIDE, matrix * triangles.shape[1] + strip_start(strip)
+            if first + SIDE <= size:
+                for row in range(first + SIDE):
+                    for lane in range(0, SIDE, LANES):
+                        values = load(matrices, (matrix * size + row) * size + first + lane)
+                        store(triangles, at + row * SIDE + lane, values)
+                continue
+            for row in range(first + SIDE):
+                for lane in range(SIDE):
+                    value = matrices[matrix, row, first + lane] if row < size and first + lane < size else 0.0
+                    triangles[matrix, strip_start(strip) + row * SIDE + lane] = value
+
+
+@kernel
+def _unpack(triangles: Array, matrices: Array) -> None:
+    size = np.uint64(matrices.shape[1])
+    for matrix in range(len(matrices)):
+        for strip in range(count_strips(matrices.shape[1])):
+            first, at = np.uint64(strip * SIDE), matrix * triangles.shape[1] + strip_start(strip)
+            end = min(first + np.uint64(SIDE), size)
+            for row in range(end):
+                for column in range(first, end):
+                    value = item(triangles, at + np.int64(row) * SIDE + np.int64(column - first))
+                    matrices[matrix, row, column] = matrices[matrix, column, row] = value
+
+
+@kernel
+def _traces(triangles: Array, size: int) -> Array:
+    traces = np.zeros(len(triangles))
+    for matrix in range(len(triangles)):
+        for row in range(size):
+            traces[matrix] += triangles[matrix, strip_start(row // SIDE) + row * SIDE + row % SIDE]
+    return traces
