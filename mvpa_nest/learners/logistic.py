@@ -16,6 +16,7 @@ from mvpa_nest.learners.far_data import ShiftedModel, solve_near_origin
 from mvpa_nest.learners.linear_models import Kind, LinearModel, LogOdds
 from mvpa_nest.numerics.arrays import Array, strips
 from mvpa_nest.numerics.logistic import fit_logistic
+from mvpa_nest.numerics.padding import padded_matrix
 
 
 class LogisticClf(Classifier):
@@ -46,14 +47,15 @@ class LogisticClf(Classifier):
     def _solve_one(self, train: Rows, labels: Labels) -> Model:
         importance = class_weights(self, labels)[0, labels.values[0]]
         penalty = 1 / (self.C * importance.sum())
-        design, by_feature = train.memo(LogisticClf, lambda: _with_intercept(train))
+        design = train.memo(LogisticClf, lambda: _with_intercept(train))
         n_functions = 1 if labels.n_classes == 2 else labels.n_classes
         settings = importance / importance.sum(), penalty, float(self.tol), int(self.max_iter)
-        weights, n_steps = fit_logistic(design, by_feature, labels.values[0], n_functions, *settings)
+        weights, n_steps = fit_logistic(design, train.width, labels.values[0], n_functions, *settings)
         if n_steps >= self.max_iter:
             raise ConvergenceError(f"LogisticClf did not converge in {n_steps} steps. Z-score the samples, or lower C.")
         kind: Kind = "pairs" if n_functions == 1 else "classes"
-        return _Converged(LinearModel(kind, weights[np.newaxis, :-1].swapaxes(1, 2), weights[-1:]), n_steps)
+        model = LinearModel(kind, weights[np.newaxis, :, : train.width], weights[np.newaxis, :, train.width])
+        return _Converged(model, n_steps)
 
     @property
     def n_iter_(self) -> Array:
@@ -62,15 +64,13 @@ class LogisticClf(Classifier):
         return np.array([model.n_steps])
 
 
-def _with_intercept(train: Rows) -> tuple[Array, Array]:
-    """The design (sample, feature) and its transpose, in the samples' own type."""
-    design = np.empty((len(train), train.width + 1), train.source.data.dtype)
-    by_feature = np.empty(design.shape[::-1], design.dtype)
-    design[:, -1] = 1
+def _with_intercept(train: Rows) -> Array:
+    """The padded design (sample, feature), in the samples' own type."""
+    design = padded_matrix(len(train), train.width + 1, train.source.data.dtype)
+    design[:, train.width] = 1
     for strip in strips(*design.shape):
-        design[strip, :-1] = train.take(np.arange(len(train))[strip]).as_stored()[0]
-        by_feature[:, strip] = design[strip].T
-    return design, by_feature
+        design[strip, : train.width] = train.take(np.arange(len(train))[strip]).as_stored()[0]
+    return design
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,7 @@ from mvpa_nest.engine.solving import solve_each
 from mvpa_nest.learners.base import Classifier
 from mvpa_nest.learners.linear_models import LinearModel, LogOdds
 from mvpa_nest.numerics.arrays import Array
+from mvpa_nest.numerics.padding import padded_matrix
 from mvpa_nest.numerics.smlr import fit_smlr
 
 
@@ -55,8 +56,8 @@ class SMLR(Classifier):
         return solve_each(partial(self._solve_one, seed), train, labels)
 
     def _solve_one(self, seed: int, train: Rows, labels: Labels) -> Model:
-        features = np.full((train.width + 1, len(train)), self.has_bias, train.source.data.dtype)
-        features[:-1] = train.as_stored()[0].T
+        features = padded_matrix(train.width + 1, len(train), train.source.data.dtype)
+        features[:-1, : len(train)], features[-1, : len(train)] = train.as_stored()[0].T, self.has_bias
         weights, converged = fit_smlr(
             *(features, labels.values[0], labels.n_classes, labels.n_classes - (not self.fit_all_weights)),
             *(float(self.lm), float(self.convergence_tol), int(self.maxiter)),

@@ -3,40 +3,46 @@
 import numpy as np
 
 from mvpa_nest.numerics.arrays import Array
-from mvpa_nest.numerics.compiled import summing_kernel
+from mvpa_nest.numerics.compiled import inlined, summing_kernel
+from mvpa_nest.numerics.lanes import LANES, add_product, item, load, spread, store
+from mvpa_nest.numerics.tiles import aligned
 
-# Up to here, the series in `_scale_odds` gives exp() to ten digits. Most steps are far smaller.
+# Up to here, the series in `_step_and_expect` gives exp() to ten digits. Most steps are far smaller.
 SMALL_EXPONENT = 0.1
 
 
-@summing_kernel
-def _scale_odds(odds: Array, totals: Array, feature: Array, step: float, largest: float) -> None:
-    if abs(step) * largest < SMALL_EXPONENT:
-        for sample in range(len(odds)):
-            z = step * feature[sample]
-            change = odds[sample] * z * (1 + z * (1 / 2 + z * (1 / 6 + z * (1 / 24 + z * (1 / 120 + z * (1 / 720))))))
-            odds[sample] += change
-            totals[sample] += change
-    else:
-        for sample in range(len(odds)):
-            change = odds[sample] * np.expm1(step * feature[sample])
-            odds[sample] += change
-            totals[sample] += change
+@inlined
+def _step_and_expect(
+    features: Array, odds: Array, totals: Array, step: float, stepped: tuple[int, int], asked: tuple[int, int]
+) -> None:
+    """Carry out a small step of one weight, and in the same pass sum the next one's expected feature."""
+    size = odds.shape[1]
+    expected = spread(0.0)
+    for at in range(0, size, LANES):
+        total = load(totals, at)
+        if step != 0:
+            z, old = step * load(features, stepped[0] * size + at), load(odds, stepped[1] * size + at)
+            series = add_product(1 / 120, z, 1 / 720)
+            for term in (1 / 24, 1 / 6, 1 / 2, 1.0):
+                series = add_product(term, z, series)
+            total = add_product(total, old * z, series)
+            store(odds, stepped[1] * size + at, add_product(old, old * z, series))
+            store(totals, at, total)
+        expected = add_product(expected, load(features, asked[0] * size + at), load(odds, asked[1] * size + at) / total)
+    store(totals, size, expected)
 
 
 @summing_kernel
 def _normalise(odds: Array, totals: Array) -> None:
     """Keep the odds from overflowing, and their running totals from drifting."""
-    for sample in range(len(totals)):
-        totals[sample] = 0.0
-    for row in odds:
-        for sample in range(len(totals)):
-            totals[sample] += row[sample]
-    for row in odds:
-        for sample in range(len(totals)):
-            row[sample] /= totals[sample]
-    for sample in range(len(totals)):
-        totals[sample] = 1.0
+    size = odds.shape[1]
+    for at in range(0, size, LANES):
+        total = spread(0.0)
+        for code in range(len(odds)):
+            total = total + load(odds, code * size + at)
+        for code in range(len(odds)):
+            store(odds, code * size + at, load(odds, code * size + at) / total)
+        store(totals, at, spread(1.0))
 
 
 @summing_kernel
@@ -44,7 +50,7 @@ def fit_smlr(
     features: Array, codes: Array, n_classes: int, n_fitted: int, penalty: float, tolerance: float, max_sweeps: int,
     decay: float, least_chance: float, seed: int,
 ) -> tuple[Array, bool]:  # fmt: skip
-    """Return the weights (feature, class) for `features` (feature, sample), and whether they converged.
+    """Return the weights (feature, class) for padded `features` (feature, sample), and whether they converged.
 
     Only the first `n_fitted` classes get weights. A weight that stays at zero is revisited ever more rarely.
     """
@@ -52,20 +58,20 @@ def fit_smlr(
     weights, observed, chance = np.zeros((width, n_classes)), np.zeros((width, n_classes)), np.ones((width, n_classes))
     curvature, largest = np.zeros(width), np.zeros(width)
     for f in range(width):
-        for sample in range(n_samples):
+        for sample in range(len(codes)):
             value = np.float64(features[f, sample])
             observed[f, codes[sample]] += value
             curvature[f] += value * value * (n_classes - 1) / (2 * n_classes)
             largest[f] = max(largest[f], abs(value))
-    odds, totals = np.ones((n_classes, n_samples)), np.empty(n_samples)
-    state = np.uint64(seed)
+    odds, totals = aligned(n_classes * n_samples).reshape(n_classes, n_samples), aligned(n_samples + LANES)
+    odds[:] = 1.0
+    state, step, stepped = np.uint64(seed), 0.0, (0, 0)
     for _ in range(max_sweeps):
         _normalise(odds, totals)
         moved, size = 0.0, 0.0
         for f in range(width):
             if curvature[f] == 0:
                 continue
-            feature = features[f]
             for code in range(n_fitted):
                 old = weights[f, code]
                 if old == 0:
@@ -73,18 +79,25 @@ def fit_smlr(
                     state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
                     if (state >> np.uint64(11)) * 2.0**-53 >= chance[f, code]:
                         continue
-                own, expected = odds[code], 0.0
-                for sample in range(n_samples):
-                    expected += feature[sample] * own[sample] / totals[sample]
-                new = old + (observed[f, code] - expected) / curvature[f]
-                new = np.sign(new) * max(abs(new) - penalty / (2 * curvature[f]), 0.0)
+                _step_and_expect(features, odds, totals, step, stepped, (f, code))
+                expected = 0.0
+                for lane in range(LANES):
+                    expected += item(totals, n_samples + lane)
+                new = old + (observed[f, code] - expected) * (1 / curvature[f])
+                new = np.copysign(max(abs(new) - penalty / (2 * curvature[f]), 0.0), new)
+                step, stepped = new - old, (f, code)
                 if new != old:
-                    _scale_odds(own, totals, feature, new - old, largest[f])
                     weights[f, code], chance[f, code] = new, 1.0
-                    moved += (new - old) ** 2
+                    moved += step**2
                 else:
                     chance[f, code] -= decay * (chance[f, code] - least_chance)
                 size += old * old
+                if abs(step) * largest[f] >= SMALL_EXPONENT:
+                    for sample in range(len(codes)):
+                        change = odds[code, sample] * np.expm1(step * features[f, sample])
+                        odds[code, sample] += change
+                        totals[sample] += change
+                    step = 0.0
         if moved <= tolerance**2 * size:
             return weights, True
     return weights, False
