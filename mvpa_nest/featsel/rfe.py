@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
+from operator import itemgetter
 from typing import Any, ClassVar
 
 import numpy as np
@@ -42,6 +43,7 @@ def eliminate(
                 return
             if rescore or scores is None:
                 scores = score_features(measure, rows, labels)
+        del rows  # before the next copy is made
         kept = kept_columns(selector or FractionTailSelector(0.05), scores)[0]
         if len(kept) in (0, len(columns)):
             return
@@ -142,7 +144,7 @@ class SplitRFE(_Elimination):
         losses = metric.losses(errors.mean(axis=0))
         best = np.flatnonzero(losses == losses.min())
         target = sizes[:, best[len(best) // 2]].mean()
-        for columns, _ in eliminate(measure, self.fselector, train, labels):
+        for columns in map(itemgetter(0), eliminate(measure, self.fselector, train, labels)):
             if len(columns) <= target:
                 break
         kept = {"nested_errors": errors, "nested_nfeatures": sizes.astype(int), "selected_ids": columns}

@@ -1,7 +1,6 @@
 """Least angle regression on features of unit length, as scikit-learn 0.20 ran it."""
 
 import warnings
-from typing import Any
 
 import numpy as np
 import sklearn
@@ -15,7 +14,7 @@ from mvpa_nest.engine.rows import Rows
 from mvpa_nest.engine.solving import solve_each
 from mvpa_nest.learners.base import Regression
 from mvpa_nest.learners.linear_models import LinearModel
-from mvpa_nest.numerics.arrays import Array, ratio
+from mvpa_nest.numerics.arrays import Array, ratio, strips
 
 MOST_STEPS = 500
 
@@ -40,7 +39,11 @@ class UnitNormLars(Regression):
         return solve_each(self._solve_one, train, labels)
 
     def _solve_one(self, train: Rows, labels: Labels) -> Model:
-        mean, scale, features, products = train.memo(UnitNormLars, lambda: _unit_features(train))
+        if len(train) > train.width:
+            mean, scale, features = train.memo(UnitNormLars, lambda: _unit_features(train))
+            products = train.memo((UnitNormLars, "products"), lambda: features.T @ features)
+        else:
+            (mean, scale, features), products = _unit_features_by_column(train), None
         level = labels.values[0].mean()
         targets = labels.values[0] - level
         end = 0.0 if self.alpha == "aic" else self.alpha
@@ -50,24 +53,41 @@ class UnitNormLars(Regression):
         with data_errors_as(FailedToTrainError, self), unchecked, warnings.catch_warnings():
             # The path passes over a copy of a feature that it already has, and would say so for each.
             warnings.filterwarnings("ignore", "Regressors in active set degenerate")
-            path = lars_path(features, targets, Gram=products, max_iter=steps, alpha_min=end, method=self.method)[2]
-        knot: Any = -1
+            settings = {"max_iter": steps, "alpha_min": end, "method": self.method, "return_path": self.alpha == "aic"}
+            weights = lars_path(features, targets, Gram=products, copy_X=False, **settings)[2]
         if self.alpha == "aic":
-            misfit = ((targets[:, np.newaxis] - features @ path) ** 2).sum(axis=0)
-            knot = np.argmin(ratio(misfit, targets.var()) + 2 * (np.abs(path) > np.finfo(float).eps).sum(axis=0))
-        weights = path[:, knot] * scale
+            weights = _best_knot(weights, train, targets)
+        weights = weights * scale
         if not np.isfinite(weights).all():
             raise FailedToTrainError("The LARS path broke down on these samples. Use a lasso, or fewer features.")
         return LinearModel("value", weights[np.newaxis, np.newaxis], np.array([[level - weights @ mean]]))
 
 
-def _unit_features(train: Rows) -> tuple[Array, Array, Array, Array | None]:
-    features = train.copy_samples()
+def _best_knot(path: Array, train: Rows, targets: Array) -> Array:
+    """Of `path` (feature, knot)."""
+    used = np.flatnonzero(path.any(axis=1))
+    misfit = ((targets[:, np.newaxis] - _unit_features(train, used[np.newaxis])[2] @ path[used]) ** 2).sum(axis=0)
+    n_weights = (np.abs(path[used]) > np.finfo(float).eps).sum(axis=0)
+    return path[:, np.argmin(ratio(misfit, targets.var()) + 2 * n_weights)]
+
+
+def _unit_features(train: Rows, columns: Array | None = None) -> tuple[Array, Array, Array]:
+    """The means, the factors, and the features (sample, feature) that they give."""
+    features = train.source.rows(train.index, columns)[0]
     # Measured from the first sample, a constant feature is exactly 0.
     first = features[0].copy()
     features -= first
     shift = features.mean(axis=0)
     features -= shift
-    scale = ratio(1.0, np.linalg.norm(features, axis=0))
+    scale = ratio(1.0, np.sqrt(np.einsum("ij,ij->j", features, features)))
     features *= scale
-    return first + shift, scale, features, features.T @ features if len(train) > train.width else None
+    return first + shift, scale, features
+
+
+def _unit_features_by_column(train: Rows) -> tuple[Array, Array, Array]:
+    """In the layout in which the path, which reorders them, needs no copy of its own."""
+    mean, scale, features = np.empty(train.width), np.empty(train.width), np.empty((len(train), train.width), order="F")
+    columns = np.arange(train.width)[np.newaxis]
+    for strip in strips(train.width, len(train)):
+        mean[strip], scale[strip], features[:, strip] = _unit_features(train, columns[:, strip])
+    return mean, scale, features

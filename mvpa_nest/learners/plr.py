@@ -11,10 +11,12 @@ from mvpa_nest.engine.solving import solve_each
 from mvpa_nest.learners.base import Classifier
 from mvpa_nest.learners.kernels import LinearKernel
 from mvpa_nest.learners.linear_models import KernelModel, LinearModel, LogOdds
-from mvpa_nest.numerics.arrays import Array
+from mvpa_nest.numerics.arrays import Array, strips
 
 # The Gram matrix squares the singular values, so shares below this are rounding.
 LEAST_SHARE = 1e-7
+# Beyond this width, shorter strips would spend their time on adding up their products.
+WIDEST_IN_CACHE = 128
 
 
 class TooManyClassesError(FailedToTrainError, ValueError):
@@ -71,15 +73,19 @@ class PLR(Classifier):
 
     def _newton(self, features: Array, outcomes: Array) -> tuple[Array, Array]:
         """The weights (1, 1, feature) and the bias (1, 1)."""
-        design = np.column_stack([features, np.ones(len(features))])
         penalty = np.append(np.full(features.shape[1], float(self.lm)), 0.0)
         weights = np.zeros(len(penalty))
         for _ in range(self.maxiter):
-            chances = expit(design @ weights)
-            scaled = design * np.sqrt(chances * (1 - chances))[:, np.newaxis]
-            gradient = design.T @ (outcomes - chances) - penalty * weights
+            gradient, curvature = -penalty * weights, np.diag(penalty)
+            for strip in strips(len(features), min(len(weights), WIDEST_IN_CACHE)):
+                design = np.ones((len(outcomes[strip]), len(weights)))
+                design[:, :-1] = features[strip]
+                chances = expit(design @ weights)
+                gradient += (outcomes[strip] - chances) @ design
+                design *= np.sqrt(chances * (1 - chances))[:, np.newaxis]
+                curvature += design.T @ design
             try:
-                step = np.linalg.solve(scaled.T @ scaled + np.diag(penalty), gradient)
+                step = np.linalg.solve(curvature, gradient)
             except np.linalg.LinAlgError:
                 raise FailedToTrainError("PLR's Newton step is undefined. Z-score the samples, or raise lm.") from None
             weights += step

@@ -87,7 +87,10 @@ class SKLLearnerAdapter(Learner):
             )
             targets = np.array(labels.classes.tolist())[labels.values[0]]  # type: ignore[union-attr]
         columns = columns_of(train) if holds_cells(train) else None
-        samples = _copy_for(estimator, train) if columns is None else columns.frame(train.samples[0])
+        if columns is not None:
+            samples = columns.frame(train.samples[0])
+        else:
+            samples = train.as_stored()[0] if _rounds_to_float32(estimator) else train.copy_samples()
         with data_errors_as(FailedToTrainError, estimator):
             try:
                 return self._fit_clone(EstimatorModel(estimator, labels.take(np.arange(0)), columns), samples, targets)
@@ -106,11 +109,10 @@ class SKLLearnerAdapter(Learner):
         return " ".join(repr(self.skl_learner).split())
 
 
-def _copy_for(estimator: Any, rows: Rows) -> Array:
-    """The samples in float64, unless the estimator would round them to float32 anyway."""
+def _rounds_to_float32(estimator: Any) -> bool:
+    """Then float32 samples need no copy in float64."""
     kind = type(estimator)
-    is_single = kind.__module__.startswith("sklearn.") and kind.__name__.startswith(SINGLE_PRECISION)
-    return rows.as_stored()[0] if is_single else rows.copy_samples()
+    return kind.__module__.startswith("sklearn.") and kind.__name__.startswith(SINGLE_PRECISION)
 
 
 def _suit_scikit_learn(classes: Array) -> bool:
@@ -129,7 +131,10 @@ class EstimatorModel(Model):
     columns: Columns | None = None  # if the estimator takes frames
 
     def predict(self, test: Rows) -> Prediction:
-        samples = _copy_for(self.estimator, test) if self.columns is None else self.columns.frame(test.samples[0])
+        if self.columns is not None:
+            samples = self.columns.frame(test.samples[0])
+        else:
+            samples = (test.as_stored() if _rounds_to_float32(self.estimator) else test.samples)[0]
         with data_errors_as(FailedToPredictError, self.estimator):
             values = self.coding.encode(np.asarray(self._answers(samples)).reshape(len(test)))
         if not np.isfinite(values).all():

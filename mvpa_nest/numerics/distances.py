@@ -32,9 +32,13 @@ def nearest_rows(factor: float, values: Array, row_terms: Array, column_terms: A
         found, best, bar = nearest[region], least[region], least[region, k - 1]
         own, others = row_terms[region % len(row_terms)], column_terms[region % len(column_terms)]
         for row in range(n_rows):
-            line, term = values[region, row], own[row]
+            term = own[row]
+            # Most rows are nobody's neighbour, which a loop without branches finds out several times faster.
+            n_nearer = 0
             for column in range(n_columns):
-                distance = factor * line[column] + term + others[column]
+                n_nearer += factor * values[region, row, column] + term + others[column] < bar[column]
+            for column in range(n_columns if n_nearer else 0):
+                distance = factor * values[region, row, column] + term + others[column]
                 if distance < bar[column]:
                     place = min(row, k - 1)
                     while place > 0 and best[place - 1, column] > distance:
