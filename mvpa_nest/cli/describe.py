@@ -62,14 +62,14 @@ def describe(reading: Reading) -> str:
 
 
 def _features(ds: Dataset) -> list[tuple[str, str]]:
-    names, is_missing = np.array(feature_names(ds), dtype=object), ~np.isfinite(ds.samples)
+    names, has_gaps = np.array(feature_names(ds), dtype=object), ~np.isfinite(ds.samples).all(axis=0)
     is_constant = np.fmax.reduce(ds.samples, axis=0) == np.fmin.reduce(ds.samples, axis=0)
 
     def some(is_chosen: Any) -> str:
         return f"{is_chosen.sum():,}: {wording.in_words(names[is_chosen].tolist(), 5)}" if is_chosen.any() else "none"
 
     remedy = "imputed in each training fold" if is_table(ds) else "decoding needs --drop-nonfinite"
-    gaps = some(is_missing.any(axis=0)) + f" ({remedy})" * bool(is_missing.any())
+    gaps = some(has_gaps) + f" ({remedy})" * bool(has_gaps.any())
     return [("Constant features", some(is_constant)), ("With missing values", gaps)]
 
 
@@ -92,7 +92,8 @@ def _targets(ds: Dataset) -> list[tuple[str, str]]:
 
 def _procedure(ds: Dataset) -> list[tuple[str, str]]:
     """The folds are really made, inner ones too, so that whatever `decode` would refuse shows here."""
-    design = ds.with_features(np.nan_to_num(ds.samples, posinf=0, neginf=0))
+    is_finite = np.isfinite([ds.samples.min(), ds.samples.max()]).all()
+    design = ds.with_features(ds.samples if is_finite else np.nan_to_num(ds.samples, posinf=0, neginf=0))
     labels, partitioner = checked_labels(design, "targets", is_regression(ds)), plan.partitioner(None, ds, Analysis())
     folds = make_folds(partitioner, Rows.of(design), labels)
     make_folds(plan.inner_partitioner(ds, Analysis()), folds[0].train, folds[0].labels)

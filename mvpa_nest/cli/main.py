@@ -7,6 +7,7 @@ import click
 from mvpa_nest.cli import options
 from mvpa_nest.cli.settings import Analysis, Procedure, Reading, Running
 from mvpa_nest.cli.shell import Program, command_line
+from mvpa_nest.core.garbage import importing
 
 
 @click.group(cls=Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -27,7 +28,8 @@ def demo(**given: Any) -> None:
 
     The study's files go to DIR/study, to try the other commands on.
     """
-    from mvpa_nest.cli.demo import run_demo
+    with importing(for_good=True):
+        from mvpa_nest.cli.demo import run_demo
 
     run_demo(Analysis.of(given), _running(given))
 
@@ -47,7 +49,8 @@ def decode(**given: Any) -> None:
       mvpa-nest decode study/ --subject 01 02 03 --permutations 1000 --out results
       mvpa-nest decode patients.csv --target diagnosis --chunks site --drop id
     """
-    from mvpa_nest.cli.decode import DECODE
+    with importing(for_good=True):
+        from mvpa_nest.cli.decode import DECODE
 
     _run(DECODE, given)
 
@@ -76,7 +79,8 @@ def searchlight(**given: Any) -> None:
       mvpa-nest searchlight bold.nii.gz --attributes labels.txt --mask mask.nii.gz --permutations 1000
       mvpa-nest searchlight derivatives/fmriprep --classes face house --radius-mm 8
     """
-    from mvpa_nest.cli.searchlight import SEARCHLIGHT
+    with importing(for_good=True):
+        from mvpa_nest.cli.searchlight import SEARCHLIGHT
 
     _run(SEARCHLIGHT, given)
 
@@ -89,7 +93,8 @@ def describe(**given: Any) -> None:
     It takes the inputs of `decode`, and prints the classes by chunks, their imbalance, constant and missing features,
     and the folds and permutation scheme that would apply.
     """
-    from mvpa_nest.cli.describe import run_describe
+    with importing(for_good=True):
+        from mvpa_nest.cli.describe import run_describe
 
     run_describe(Reading.of(given), given["subjects"])
 
@@ -112,7 +117,8 @@ def predict(result: str, out: str | None, overwrite: bool, **given: Any) -> None
     \b
       mvpa-nest predict results new_run.nii.gz --out predictions.tsv
     """
-    from mvpa_nest.cli.predict import run_predict
+    with importing(for_good=True):
+        from mvpa_nest.cli.predict import run_predict
 
     run_predict(result, Reading.of(given), out, overwrite)
 
@@ -125,7 +131,8 @@ def report(result: str, out: str | None, overwrite: bool) -> None:
 
     RESULT is a folder from `decode` or `searchlight`, or a file from `result.save`.
     """
-    from mvpa_nest.cli.saved import run_report
+    with importing(for_good=True):
+        from mvpa_nest.cli.saved import run_report
 
     run_report(result, out, overwrite)
 

@@ -82,7 +82,9 @@ def _predict_images(result: NestedResult, reading: Reading) -> Columns:
         ds.targets = ds.sa.array(settings["target"])
     if reading.classes and "targets" in ds.sa:
         ds = with_chosen_targets(ds, reading)
-    predictions = result.final_model.predict(Dataset(ds.samples[:, _matching_features(ds, trained)]))
+    columns = _matching_features(ds, trained)
+    is_all = np.array_equal(columns, np.arange(ds.nfeatures))
+    predictions = result.final_model.predict(Dataset(ds.samples if is_all else ds.samples.take(columns, axis=1)))
     if "targets" in ds.sa:
         _note_score(result, ds, predictions)
     return [*sample_columns(ds), ("prediction", predictions)]
@@ -98,7 +100,7 @@ def _matching_features(ds: Dataset, trained: Dataset) -> Any:
         kept = trained.a.plain.get("kept_features", np.ones(trained.nfeatures, bool))
         if ds.nfeatures != len(kept):
             raise ValueError(f"The model was trained on data with {len(kept):,} features, but got {ds.nfeatures:,}.")
-        return kept
+        return np.flatnonzero(kept)
     places = nib.affines.apply_affine(np.linalg.inv(ds.a.imgaffine) @ trained.a.imgaffine, trained.fa.voxel_indices)
     column_at = {tuple(voxel): column for column, voxel in enumerate(ds.fa.voxel_indices.tolist())}
     columns = [column_at.get(tuple(voxel)) for voxel in places.round().astype(int).tolist()]

@@ -103,5 +103,6 @@ def picture(draw: Callable[..., Any], size: tuple[float, float], description: st
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser sets the text, in its own fonts
         figure, svg = Figure(figsize=size), io.BytesIO()
         draw(ax=figure.add_axes((0, 0, 1, 1)))
-        figure.savefig(svg, format="svg", bbox_inches="tight", dpi=150, metadata={"Date": None})
+        box = figure.get_tightbbox().padded(0.1)  # bbox_inches="tight" would draw everything twice
+        figure.savefig(svg, format="svg", bbox_inches=box, dpi=150, metadata={"Date": None})
     return Picture(f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}", description, title)
