@@ -69,7 +69,8 @@ class Collection(MutableMapping[str, Any]):
     def __init__(self, kind: str, length: int | None = None, values: Mapping[str, Any] | None = None) -> None:
         # Ordinary assignment would store an entry.
         self.__dict__.update(kind=kind, length=length, plain={})
-        self.update(values or {})
+        if values:
+            self.update(values)
 
     def __setitem__(self, name: str, value: Any) -> None:
         if isinstance(value, Attribute):

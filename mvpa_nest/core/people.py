@@ -28,7 +28,7 @@ def one_label_groups(ds: Dataset, space: str) -> dict[str, Array]:
 
 def nests(inner: Array, outer: Array) -> bool:
     """Whether each group of `inner` lies within one group of `outer`. Both number their groups from 0."""
-    return len(np.unique(inner * len(inner) + outer)) == inner.max() + 1
+    return len(set((inner * len(inner) + outer).tolist())) == inner.max() + 1
 
 
 def _groups_samples(names: Array, targets: Array) -> bool:

@@ -25,15 +25,16 @@ def object_vector(items: list[Any]) -> Array:
 
 def factorize(values: Array) -> tuple[Array, Array]:
     """Return the sorted distinct values, and each item's position among them."""
-    if values.dtype != object or values.ndim > 1:
+    if values.ndim > 1 or (values.dtype != object and (values.dtype.kind not in "iu" or len(values) > 200)):
         return np.unique(values, return_inverse=True)
-    items = values.tolist()
+    items = values.tolist()  # for a few whole numbers too, since NumPy takes long to get started
     try:
         distinct = sorted(set(items))
     except TypeError:  # None or numbers among text
         distinct = sorted(set(items), key=str)
     position = {value: index for index, value in enumerate(distinct)}
-    return object_vector(distinct), np.array([position[item] for item in items], dtype=np.intp)
+    codes = np.fromiter(map(position.__getitem__, items), np.intp, len(items))
+    return np.fromiter(distinct, values.dtype, len(distinct)), codes
 
 
 def is_missing(value: Any) -> bool:

@@ -1,8 +1,7 @@
 """The samples that several `Rows` look at, and the sums that they share."""
 
 import operator
-from functools import cached_property, partial, reduce
-from itertools import pairwise
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from mvpa_nest.engine.threads import count_blas_threads, count_workers, in_threa
 from mvpa_nest.numerics.arrays import Array, frozen
 from mvpa_nest.numerics.gather import gather
 from mvpa_nest.numerics.gram import row_products
-from mvpa_nest.numerics.moments import Moments, class_moments, merge_moments
+from mvpa_nest.numerics.moments import Moments, class_moments, merged
 from mvpa_nest.numerics.scatter import group_sums, scatter
 from mvpa_nest.numerics.tiles import Triangles
 
@@ -22,7 +21,7 @@ from mvpa_nest.numerics.tiles import Triangles
 ROWS_WORTH_SHARING = 4
 # Below this, summing a chunk's values takes less time than looking it up.
 VALUES_WORTH_SHARING = 2**15
-ROWS_WORTH_A_SCATTER = 40
+ROWS_WORTH_A_SCATTER = 30
 # A large Gram matrix is a sum over parts of the features, for threads to share. Results depend on their number.
 MOST_GRAM_PARTS = 8
 PRODUCTS_WORTH_A_THREAD = 2**27
@@ -93,23 +92,31 @@ class Source:
 
         n_chunks, n_rows = len(self._chunks.sizes), len(self.samples)
         least = n_chunks * max(ROWS_WORTH_SHARING * labels.n_classes, VALUES_WORTH_SHARING // row_size)
-        if len(index) == n_rows or n_chunks < 4 or n_rows < least or n_chunks * n_bytes > BUDGET // 2:
+        if len(index) == n_rows or n_chunks < 4 or n_rows < least or n_chunks * n_bytes > BUDGET // 3:
             return compute(index, labels.values)
         is_whole, loose = self._chunks.covered_by(index)
         if len(loose):
             return compute(index, labels.values)
         order = np.argsort(self._chunks.codes[index], kind="stable")
-        index, values, total = index[order], labels.values[:, order], None
-        for start, end in pairwise([0, *np.cumsum(self._chunks.sizes[is_whole]).tolist()]):
-            rows, codes = index[start:end], values[:, start:end]
+        index, values, present = index[order], labels.values[:, order], is_whole.tolist()
+        starts = [0, *np.cumsum(self._chunks.sizes * is_whole).tolist()]
+
+        def of_chunks(first: int, end: int) -> Moments:
+            """By halves, and a half that has all its chunks serves other folds too."""
+            rows, codes = index[starts[first] : starts[end]], values[:, starts[first] : starts[end]]
+
+            def join() -> Moments:
+                if end - first == 1:
+                    return compute(rows, codes)
+                halves = (first, (first + end) // 2), ((first + end) // 2, end)
+                return reduce(merged, [of_chunks(*half) for half in halves if starts[half[0]] < starts[half[1]]])
+
+            if not all(present[first:end]):
+                return join()
             key = "moments", labels.n_classes, rows.tobytes(), codes.tobytes()
-            term = self.cache.get(key, n_bytes + codes.nbytes, partial(compute, rows, codes))
-            if total is None:
-                total = Moments(*(array.copy() for array in term))
-            else:
-                merge_moments(*total, *term)
-        assert total is not None
-        return total
+            return self.cache.get(key, n_bytes + codes.nbytes, join)
+
+        return of_chunks(0, n_chunks)
 
     def spread(self, index: Array) -> tuple[Array, Triangles]:
         """These rows' mean (region, 1, feature), and their scatter about it."""

@@ -19,7 +19,7 @@ def find_time_blocks(ds: Dataset, space: str) -> Array | None:
     Row order alone never makes a block. A stack of subjects' maps has a time axis too, so where the attributes leave
     doubt, neighbours count only if they resemble each other in the data.
     """
-    if space not in ds.sa:
+    if space not in ds.sa or ds.sa.plain.keys().isdisjoint([*BLOCK_ATTRIBUTES, *TIME_ATTRIBUTES]):
         return None
     targets = factorize(ds.sa.array(space))[1]
     chunks = factorize(ds.chunks)[1] if "chunks" in ds.sa else np.zeros(len(ds), dtype=np.intp)

@@ -46,9 +46,10 @@ class Exchange:
     def _by_stratum(self) -> list[Array]:
         return np.split(self._members, np.flatnonzero(np.diff(self.strata[self._members])) + 1)
 
-    def draw(self, random: np.random.Generator) -> Array:
-        order = (self._member_strata + random.random(len(self._members))).argsort()
-        return self._members[order][self._slots]
+    def draw(self, random: np.random.Generator, count: int) -> Array:
+        """(relabelling, sample)"""
+        order = (self._member_strata + random.random((count, len(self._members)))).argsort()
+        return self._members[order.take(self._slots, axis=1)]
 
     @cached_property
     def count(self) -> int:
@@ -101,8 +102,9 @@ class Rotation(Exchange):
             sources[series] = np.roll(series, shift)
         return sources
 
-    def draw(self, random: np.random.Generator) -> Array:
-        return self._rotated(random.integers([len(series) for series in self._series]).tolist())
+    def draw(self, random: np.random.Generator, count: int) -> Array:
+        lengths = [len(series) for series in self._series]
+        return np.array([self._rotated(random.integers(lengths).tolist()) for _ in range(count)])
 
     @cached_property
     def count(self) -> int:

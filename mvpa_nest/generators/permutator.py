@@ -73,7 +73,7 @@ class AttributePermutator(Generator):
                 seen = set(excluded)
             # The tries are limited because the rotations of a periodic series coincide.
             for _ in range(MOST_TRIES):
-                sources = exchange.draw(random)
+                (sources,) = exchange.draw(random, 1)
                 if (key := hash(exchange.codes[sources].tobytes())) not in seen:
                     break
             seen.add(key)

@@ -38,9 +38,11 @@ def class_counts(codes: Array, n_classes: int) -> Array:
 def _count_classes(codes: Array, n_classes: int) -> Array:
     counts = np.zeros((len(codes), n_classes), np.intp)
     for labeling in range(len(codes)):
-        for sample in range(codes.shape[1]):
-            if 0 <= codes[labeling, sample] < n_classes:
-                counts[labeling, codes[labeling, sample]] += 1
+        for code in range(n_classes):
+            count = 0
+            for sample in range(codes.shape[1]):
+                count += codes[labeling, sample] == code
+            counts[labeling, code] = count
     return counts
 
 

@@ -43,19 +43,15 @@ def class_sums(data: Array, codes: Array, n_classes: int) -> Array:
 @kernel
 def _by_class(codes: Array, n_classes: int) -> tuple[Array, Array]:
     """For each labeling, the samples sorted by class, and where each class starts among them."""
-    order, starts = np.empty(codes.shape, np.int32), np.zeros((len(codes), n_classes + 2), np.int64)
-    # Neighbouring steps are of different labelings, so that none waits for the last one's count.
-    for first in range(0, len(codes), 4):
-        labelings = range(np.uint64(first), np.uint64(min(first + 4, len(codes))))
-        for sample in range(codes.shape[1]):
-            for labeling in labelings:
-                starts[labeling, np.uint64(codes[labeling, sample] + 2)] += 1
-        for labeling in labelings:
-            for code in range(n_classes):
-                starts[labeling, code + 2] += starts[labeling, code + 1]
-        for sample in range(codes.shape[1]):
-            for labeling in labelings:
-                slot = np.uint64(codes[labeling, sample] + 1)
-                order[labeling, np.uint64(starts[labeling, slot])] = sample
-                starts[labeling, slot] += 1
+    order, starts = (
+        np.empty((len(codes), codes.shape[1] + 1), np.int32),
+        np.zeros((len(codes), n_classes + 1), np.int64),
+    )
+    for labeling in range(len(codes)):
+        filled = np.uint64(0)
+        for code in range(n_classes):
+            for sample in range(codes.shape[1]):  # always writing spares a branch that cannot be predicted
+                order[labeling, filled] = sample
+                filled += np.uint64(codes[labeling, sample] == code)
+            starts[labeling, code + 1] = filled
     return order, starts

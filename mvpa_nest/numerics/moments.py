@@ -47,21 +47,25 @@ def class_moments(data: Array, rows: Array, codes: Array, n_classes: int) -> tup
     return counts, means, squares
 
 
+def merged(first: Moments, second: Moments) -> Moments:
+    """Those of both sets of samples together (Chan et al., 1979)."""
+    return Moments(*_merge(*first, *second))
+
+
 @kernel
-def merge_moments(counts: Array, means: Array, squares: Array, more: Array, at: Array, spread: Array) -> None:
-    """Update the first three arrays with the counts, means and squares of further samples (Chan et al., 1979)."""
+def _merge(counts: Array, means: Array, squares: Array, more: Array, at: Array, spread: Array) -> tuple[Array, ...]:
+    all_counts, all_means, all_squares = np.empty_like(counts), np.empty_like(means), np.empty_like(squares)
     for problem in range(counts.shape[0]):
         for code in range(counts.shape[1]):
-            if more[problem, code] > 0:
-                share = more[problem, code] / (counts[problem, code] + more[problem, code])
-                weight = counts[problem, code] * share
-                mean, square = means[problem, code], squares[problem, code]
-                new_mean, new_square = at[problem, code], spread[problem, code]
-                for feature in range(len(mean)):
-                    gap = new_mean[feature] - mean[feature]
-                    mean[feature] += gap * share
-                    square[feature] += new_square[feature] + gap * gap * weight
-                counts[problem, code] += more[problem, code]
+            all_counts[problem, code] = counts[problem, code] + more[problem, code]
+            share = more[problem, code] / max(all_counts[problem, code], 1.0)
+            weight = counts[problem, code] * share
+            for feature in range(means.shape[2]):
+                place = problem, code, feature
+                gap = at[place] - means[place]
+                all_means[place] = means[place] + gap * share
+                all_squares[place] = squares[place] + (spread[place] + gap * gap * weight)
+    return all_counts, all_means, all_squares
 
 
 @kernel

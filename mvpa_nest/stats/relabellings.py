@@ -60,9 +60,8 @@ class Relabellings:
             sources = [drawn[number // DRAWS_PER_STREAM][number % DRAWS_PER_STREAM] for number in numbers]
         return Labels(self.observed.values[0][np.array(sources)], self.observed.classes, observed=False)
 
-    def _draws(self, group: int) -> list[Array]:
-        random = stream(self.seed, "permutation", group)
-        return [self.exchange.draw(random) for _ in range(DRAWS_PER_STREAM)]
+    def _draws(self, group: int) -> Array:
+        return self.exchange.draw(stream(self.seed, "permutation", group), DRAWS_PER_STREAM)
 
     @property
     def key(self) -> tuple[Any, ...]:

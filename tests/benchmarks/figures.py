@@ -9,6 +9,7 @@ def describe(name, row):
         scaled = f" (from {row['peer_share']:.2%} of the job)" if row["peer_share"] < 1 else ""
         text += f"\n    {row['peer']} {row['peer_seconds']:.4g} s{scaled}: {row['ratio']:.1f}x"
         text += f" (required {row['required']:g}x, goal {row['goal']:g}x), agreement {row['agreement']:.2%}"
+        text += "".join(f"\n    {peer} {time:.4g} s" for peer, time in row["peers"].items() if peer != row["peer"])
     return text
 
 

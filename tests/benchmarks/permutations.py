@@ -1,12 +1,13 @@
 """Permutation tests. The peer reruns a subset of the same labelings."""
 
 from functools import partial
+from importlib.util import find_spec
 
 import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_selection import SelectKBest
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import RidgeClassifier
+from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.preprocessing import KernelCenterer
@@ -66,6 +67,40 @@ def ridge_brain(pymvpa):
     )
 
 
+def batched_ridge(ds):
+    """With all labelings as the targets of one fit, which an expert can arrange for ridge alone."""
+    labelings = mv.permutation_test(mv.GNB(), ds[:, :2], n_permutations=N_PERMUTATIONS).labelings()
+    codes = np.searchsorted(ds.uniquetargets, labelings).T
+    indicators = np.eye(codes.max() + 1)[codes].reshape(len(ds), -1)
+
+    def errors(make_ridge):
+        is_wide = ds.nfeatures > len(ds)
+        data, wrong = ds.samples @ ds.samples.T if is_wide else ds.samples, np.empty(codes.shape, bool)
+        for train, test in LeaveOneGroupOut().split(data, groups=ds.chunks):
+            known, new = data[train], data[test]
+            if is_wide:  # permuting within runs keeps the classes balanced, so the intercepts are equal
+                centre = KernelCenterer().fit(known[:, train])
+                known, new = centre.transform(known[:, train]), centre.transform(new[:, train])
+            scores = make_ridge(is_wide).fit(known, indicators[train]).predict(new)
+            wrong[test] = scores.reshape(len(test), N_PERMUTATIONS, -1).argmax(axis=2) != codes[test]
+        return wrong.mean(axis=0)
+
+    def himalayas(is_wide):
+        from himalaya import kernel_ridge, ridge
+
+        return kernel_ridge.KernelRidge(kernel="precomputed") if is_wide else ridge.Ridge(fit_intercept=True)
+
+    return Race(
+        lambda n_jobs: mv.permutation_test(mv.RidgeClf(), ds, n_permutations=N_PERMUTATIONS, n_jobs=n_jobs).null_errors,
+        partial(errors, lambda is_wide: KernelRidge(kernel="precomputed") if is_wide else Ridge()),
+        "scikit-learn, all labelings at once",
+        lambda ours, theirs: 1 - np.abs(ours - theirs).mean(),
+        required=1,
+        goal=1,
+        more_peers={"himalaya": partial(errors, himalayas)} if find_spec("himalaya") else {},
+    )
+
+
 def lda_slice(pymvpa):
     peer = partial(plain, LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.5))
     return permutation_race(datasets.haxby_slice(), mv.LDA(shrinkage=0.5), peer, "scikit-learn's LDA", 10, 100, 250)
@@ -97,6 +132,8 @@ def whole_selection(pymvpa):
 WORKLOADS = {
     "permute-ridge-slice": ridge_slice,
     "permute-ridge-brain": ridge_brain,
+    "permute-ridge-batched-slice": lambda pymvpa: batched_ridge(datasets.haxby_slice()),
+    "permute-ridge-batched-brain": lambda pymvpa: batched_ridge(datasets.brain()),
     "permute-lda-slice": lda_slice,
     "permute-svm-slice": lambda pymvpa: svm_race(datasets.haxby_slice(), 10, 5, 12),
     "permute-svm-brain": lambda pymvpa: svm_race(datasets.brain(), 100, 8, 20),

@@ -1,12 +1,14 @@
-"""Searchlights of radius 3 over 30,000 voxels. nilearn does some of the centres."""
+"""Searchlights of radius 3 over 30,000 voxels. The peers do some of the centres."""
 
 import warnings
+from functools import partial
+from importlib.util import find_spec
 
 import nibabel as nib
 import numpy as np
 from nilearn.decoding import SearchLight
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.model_selection import LeaveOneGroupOut
+from sklearn.model_selection import LeaveOneGroupOut, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC
 
@@ -24,33 +26,61 @@ def our_errors(learner, ds, centres=None):
     return lambda n_jobs: mv.sphere_searchlight(cv, 3, centres, n_jobs=n_jobs)(ds).samples.mean(axis=0)
 
 
-def against_nilearn(learner, estimator, required, goal, our_step=1):
-    ds = datasets.brain(N_CENTRES)
-    centres = np.arange(0, N_CENTRES, N_CENTRES // N_PEER_CENTRES)
-    _, targets, chunks = datasets.arrays(ds)
-
+def with_nilearn(estimator, ds, some):
     def image(values):
-        return nib.Nifti1Image(np.moveaxis(ds.a.mapper.reverse(values), 0, -1).squeeze(), np.eye(4))
+        return nib.Nifti1Image(as_volumes(ds, values).squeeze(), np.eye(4))
 
-    volumes, mask = image(ds.samples), image(np.ones((1, N_CENTRES)))
+    warnings.filterwarnings("ignore", "Use a custom estimator")
+    samples, targets, chunks = datasets.arrays(ds)
+    masks = image(np.ones(N_CENTRES)), image(1.0 * np.isin(np.arange(N_CENTRES), some))
+    search = SearchLight(*masks, radius=3, estimator=estimator, cv=LeaveOneGroupOut())
+    return 1 - search.fit(image(samples), targets, chunks).scores_[tuple(ds.fa.voxel_indices[some].T)]
 
-    def errors(some):
-        chosen = image(1.0 * np.isin(np.arange(N_CENTRES), some)[np.newaxis])
-        search = SearchLight(mask, chosen, radius=3, estimator=estimator, cv=LeaveOneGroupOut())
-        return 1 - search.fit(volumes, targets, chunks).scores_[tuple(ds.fa.voxel_indices[some].T)]
 
-    def peer():
-        warnings.filterwarnings("ignore", "Use a custom estimator")
+def with_brainiak(estimator, ds, some):
+    """Its mask marks the centres, so the brain's goes in as a second subject. It skips the volume's border."""
+    from brainiak.searchlight.searchlight import Ball, Searchlight
+
+    samples, targets, chunks = datasets.arrays(ds)
+    maps = samples, np.ones(N_CENTRES), 1.0 * np.isin(np.arange(N_CENTRES), some)
+    *subjects, centres = (np.pad(as_volumes(ds, values), [(3, 3)] * 3 + [(0, 0)]) for values in maps)
+    search = Searchlight(sl_rad=3, shape=Ball)
+    search.distribute(subjects, centres[..., 0] > 0)
+    search.broadcast((estimator, targets, chunks, Ball(3).mask_))
+    return search.run_searchlight(sphere_error, pool_size=1)[tuple(ds.fa.voxel_indices[some].T + 3)].astype(float)
+
+
+def sphere_error(subjects, centres, radius, shared):
+    (volumes, brain), (estimator, targets, chunks, ball) = subjects, shared
+    samples = volumes[ball & (brain[..., 0] > 0)].T
+    return 1 - cross_val_score(estimator, samples, targets, groups=chunks, cv=LeaveOneGroupOut()).mean()
+
+
+def as_volumes(ds, values):
+    return np.moveaxis(ds.a.mapper.reverse(np.atleast_2d(values)), 0, -1)
+
+
+def against_nilearn(learner, estimator, required, goal, our_step=1):
+    """And against BrainIAK, if it is installed."""
+    ds, centres = datasets.brain(N_CENTRES), np.arange(0, N_CENTRES, N_CENTRES // N_PEER_CENTRES)
+
+    def peer(errors):
         # Masking the volumes happens once, so it must not be scaled up with the centres.
-        once, (seconds, result) = timed(lambda: errors(centres[:1]), patience=2)[0], timed(lambda: errors(centres))
+        once = timed(partial(errors, estimator, ds, centres[:1]), patience=2)[0]
+        seconds, result = timed(partial(errors, estimator, ds, centres))
         return seconds - once, result
 
     def agreement(ours, theirs):
         return 1 - np.abs(ours[centres // our_step] - theirs).mean()
 
-    share = (len(centres) - 1) / N_CENTRES
+    share, more = (
+        (len(centres) - 1) / N_CENTRES,
+        {"BrainIAK": partial(peer, with_brainiak)} if find_spec("brainiak") else {},
+    )
     ours = our_errors(learner, ds, np.arange(0, N_CENTRES, our_step))
-    return Race(ours, peer, "nilearn", agreement, required, goal, share, True, 1 / our_step)
+    return Race(
+        ours, partial(peer, with_nilearn), "nilearn", agreement, required, goal, share, True, 1 / our_step, more
+    )
 
 
 def gnb_against_pymvpa(pymvpa):

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from threadpoolctl import threadpool_limits
 
@@ -13,7 +13,7 @@ class Race:
 
     `ours(n_jobs)` and `peer()` return results that `agreement` turns into the share of equal predictions or errors.
     The peer does `peer_share` of the job, and this package `our_share`; the times are scaled up. A peer in another
-    process times itself, and returns `(seconds, result)`.
+    process times itself, and returns `(seconds, result)`. Of it and `more_peers`, the fastest counts.
     """
 
     ours: Callable
@@ -25,6 +25,7 @@ class Race:
     peer_share: float = 1.0
     peer_times_itself: bool = False
     our_share: float = 1.0
+    more_peers: dict = field(default_factory=dict)
 
 
 def timed(work, patience=0.0):

@@ -20,13 +20,17 @@ def measure(name, pymvpa, with_peer):
     with _on_one_core():
         first = timed(lambda: race.ours(1))
         seconds, result = first if first[0] > LONG_SECONDS else timed(lambda: race.ours(1), patience=4)
-    row = {"seconds": seconds / race.our_share, "required": race.required, "goal": race.goal, "peer": race.peer_name}
+    row = {"seconds": seconds / race.our_share, "required": race.required, "goal": race.goal}
     row["two_cores"] = seconds / timed(lambda: race.ours(2), patience=3)[0]
     row["peak_mib"] = _memory_mib("VmHWM") - before
     if with_peer and race.peer is not None:
         with _on_one_core():
-            peer_seconds, peer_result = race.peer() if race.peer_times_itself else timed(race.peer, patience=3)
-        row |= {"peer_seconds": peer_seconds / race.peer_share, "peer_share": race.peer_share}
+            peers = {race.peer_name: race.peer, **race.more_peers}
+            runs = {name: peer() if race.peer_times_itself else timed(peer, patience=3) for name, peer in peers.items()}
+        row["peers"] = {name: seconds / race.peer_share for name, (seconds, _) in runs.items()}
+        row["peer"] = min(row["peers"], key=row["peers"].get)
+        row |= {"peer_seconds": row["peers"][row["peer"]], "peer_share": race.peer_share}
+        peer_result = runs[row["peer"]][1]
         row |= {"ratio": row["peer_seconds"] / row["seconds"], "agreement": float(race.agreement(result, peer_result))}
     return row
 

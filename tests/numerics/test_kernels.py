@@ -11,7 +11,7 @@ from mvpa_nest.numerics.class_sums import class_sums
 from mvpa_nest.numerics.correlation import average_ranks, unit_vectors
 from mvpa_nest.numerics.gram import row_products
 from mvpa_nest.numerics.linalg import ShiftedSystems
-from mvpa_nest.numerics.moments import class_moments, f_ratios, merge_moments
+from mvpa_nest.numerics.moments import Moments, class_moments, f_ratios, merged
 from mvpa_nest.numerics.scatter import group_sums, scatter
 from mvpa_nest.numerics.tiles import Triangles
 
@@ -20,13 +20,13 @@ CODES = np.arange(27) % 3
 
 
 def moments_of(rows):
-    return class_moments(DATA, frozen(rows), frozen(CODES[np.newaxis, rows]), 3)
+    return Moments(*class_moments(DATA, frozen(rows), frozen(CODES[np.newaxis, rows]), 3))
 
 
 def test_merged_moments_give_scipys_f():
     total = moments_of(np.arange(2))  # lacks a class
     for part in (np.arange(2, 4), np.arange(4, 27)):
-        merge_moments(*total, *moments_of(part))
+        total = merged(total, moments_of(part))
     expected = stats.f_oneway(*(DATA[:, code == CODES] - 1e4 for code in range(3)), axis=1).statistic
     assert_allclose(f_ratios(*total), expected, rtol=1e-8)
 
