@@ -90,9 +90,9 @@ class Source:
         def compute(rows: Array, codes: Array) -> Moments:
             return Moments(*class_moments(self.data, frozen(rows), frozen(codes), labels.n_classes))
 
-        n_chunks, n_rows = len(self._chunks.sizes), len(self.samples)
-        least = n_chunks * max(ROWS_WORTH_SHARING * labels.n_classes, VALUES_WORTH_SHARING // row_size)
-        if len(index) == n_rows or n_chunks < 4 or n_rows < least or n_chunks * n_bytes > BUDGET // 3:
+        n_rows, least = len(self.samples), max(ROWS_WORTH_SHARING * labels.n_classes, VALUES_WORTH_SHARING // row_size)
+        n_chunks = len(self._chunks.sizes) if len(index) < n_rows > least else 0
+        if n_chunks < 4 or n_rows < n_chunks * least or n_chunks * n_bytes > BUDGET // 3:
             return compute(index, labels.values)
         is_whole, loose = self._chunks.covered_by(index)
         if len(loose):

@@ -14,7 +14,7 @@ from mvpa_nest.learners.base import Classifier
 from mvpa_nest.learners.class_weights import log_priors
 from mvpa_nest.numerics.arrays import Array, frozen
 from mvpa_nest.numerics.gather import best_classes
-from mvpa_nest.numerics.gaussian import class_precisions, log_densities
+from mvpa_nest.numerics.gaussian import class_precisions, feature_leads, log_densities
 
 
 class GNB(Classifier):
@@ -66,6 +66,10 @@ class _Gaussians(Model):
         gaussians = list(map(frozen, (self.means, self.precisions, self.constants)))
         scores = of_samples(lambda samples: log_densities(samples, *gaussians), test)
         return Prediction(best_classes(frozen(scores)), scores)
+
+    def fill_leads(self, test: Rows, leads: Array) -> None:
+        """(feature, class - 1, sample): each feature's part in the first problem's scores, less class 0's."""
+        feature_leads(test.samples[0], frozen(self.means[0]), frozen(self.precisions[0]), leads)
 
     def estimates(self, scores: Any, classes: Array | None) -> Array:
         logs = log_softmax(scores[0].T, axis=1) if self.normalize else scores[0].T

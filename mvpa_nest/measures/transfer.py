@@ -23,7 +23,7 @@ from mvpa_nest.learners.graded import graded, grades
 from mvpa_nest.learners.skl import as_learner, is_learner
 from mvpa_nest.measures.fx_nodes import BinaryFxNode
 from mvpa_nest.measures.relabelled import cross_validate_labelings, footprint_of
-from mvpa_nest.measures.summed import cross_validate_summed
+from mvpa_nest.measures.summed import adds_up, cross_validate_summed
 from mvpa_nest.metrics.answers import with_grades
 from mvpa_nest.metrics.error_functions import mean_mismatch_error, prediction_target_matches
 from mvpa_nest.metrics.metric import Metric, check_suits
@@ -204,7 +204,7 @@ class CrossValidation(_OverFolds):
             partial(cross_validate_labelings, *plan, score=score),
             partial(footprint_of, learner, rows, labels),
             self._numbered,
-            partial(cross_validate_summed, *plan, score=score) if hasattr(plan[0], "featureless_scores") else None,
+            partial(cross_validate_summed, *plan, score=score) if adds_up(plan[0]) else None,
         )
 
     @property

@@ -4,11 +4,7 @@ import numpy as np
 
 from mvpa_nest.numerics.arrays import Array
 from mvpa_nest.numerics.compiled import kernel
-from mvpa_nest.numerics.lanes import LANES, load, spread, store
-from mvpa_nest.numerics.tiles import aligned
-
-# The columns whose sums stay in registers. The samples' values for them stay in the cache.
-BAND = 4 * LANES
+from mvpa_nest.numerics.tiles import BAND, aligned, sum_band
 
 
 @kernel
@@ -17,7 +13,7 @@ def class_sums(data: Array, codes: Array, n_classes: int) -> Array:
     n_samples, width = data.shape[1:]
     sums = np.empty((max(len(data), len(codes)), n_classes, width))
     order, starts = _by_class(codes, n_classes)
-    band, total = aligned(n_samples * BAND), np.empty(BAND)
+    band, total = aligned(n_samples * BAND).reshape(n_samples, BAND), np.empty(BAND)  # the band stays in the cache
     band[:] = 0.0
     for first in range(0, width, BAND):
         count = min(BAND, width - first)
@@ -25,16 +21,10 @@ def class_sums(data: Array, codes: Array, n_classes: int) -> Array:
             if problem < len(data):
                 for sample in range(n_samples):
                     for column in range(count):
-                        band[np.uint64(sample * BAND + column)] = data[problem, sample, np.uint64(first + column)]
+                        band[sample, column] = data[problem, sample, np.uint64(first + column)]
             labeling = problem % len(codes)
             for code in range(n_classes):
-                a = b = c = d = spread(0.0)
-                for position in range(starts[labeling, code], starts[labeling, code + 1]):
-                    at = np.int64(order[np.uint64(labeling), np.uint64(position)]) * BAND
-                    a, b = a + load(band, at), b + load(band, at + LANES)
-                    c, d = c + load(band, at + 2 * LANES), d + load(band, at + 3 * LANES)
-                for part, lanes in enumerate((a, b, c, d)):
-                    store(total, part * LANES, lanes)
+                sum_band(band, 0, order[labeling, starts[labeling, code] : starts[labeling, code + 1]], total, 0)
                 for column in range(count):
                     sums[problem, code, np.uint64(first + column)] = total[column]
     return sums

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mvpa_nest.numerics.arrays import Array
-from mvpa_nest.numerics.compiled import summing_kernel
+from mvpa_nest.numerics.compiled import inlined, summing_kernel
 
 # A class that does not vary in a feature gets this share of the feature's overall variance.
 LEAST_VARIANCE = 1e-9
@@ -63,6 +63,25 @@ def log_densities(samples: Array, means: Array, precisions: Array, constants: Ar
             for code in range(n_classes):
                 mean, precision, distance = means[problem, code], precisions[problem, code], 0.0
                 for feature in range(width):
-                    distance += (sample[feature] - mean[feature]) ** 2 * precision[feature]
+                    distance += _distance(sample[feature], mean[feature], precision[feature])
                 densities[problem, code, index] = constants[problem, code] - 0.5 * distance
     return densities
+
+
+@summing_kernel
+def feature_leads(samples: Array, means: Array, precisions: Array, leads: Array) -> None:
+    """Fill in (feature, class - 1, sample): what each feature adds to a class's log density beyond class 0's."""
+    for feature in range(len(leads)):
+        mean, precision = means[0, feature], precisions[0, feature]
+        for rival in range(1, len(means)):
+            own_mean, own_precision = means[rival, feature], precisions[rival, feature]
+            height = np.log(own_precision / precision) if precision > 0 else 0.0
+            for index in range(len(samples)):
+                value = samples[index, feature]
+                gain = _distance(value, mean, precision) - _distance(value, own_mean, own_precision)
+                leads[feature, rival - 1, index] = 0.5 * (height + gain)
+
+
+@inlined
+def _distance(value: float, mean: float, precision: float) -> float:
+    return (value - mean) ** 2 * precision

@@ -90,7 +90,7 @@ def _load(builder: Any, values: Any, at: Any) -> Any:
 
 
 @_instruction(_load)
-def load(array: Any, at: Any) -> Any:
+def load(array: Any, at: int) -> Any:
     """From a contiguous array of floats, counting as if it were flat. Nothing checks the bounds."""
     return array.reshape(-1)[at : at + LANES].astype(np.float64)
 
@@ -104,6 +104,20 @@ def item(array: Any, at: int) -> float:
 @_instruction(lambda builder, values, at, lanes: builder.store(lanes, _address(builder, values, at), 8), types.void)
 def store(array: Any, at: int, lanes: Any) -> None:
     array.reshape(-1)[at : at + LANES] = lanes
+
+
+def _prefetch(builder: Any, values: Any, at: Any) -> Any:
+    word, address = ir.IntType(32), builder.bitcast(builder.gep(values, [at]), cgutils.voidptr_t)
+    kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+    to_read, keenly, as_data = word(0), word(2), word(1)
+    builder.call(
+        cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [address, to_read, keenly, as_data]
+    )
+
+
+@_instruction(_prefetch, types.void)
+def prefetch(array: Any, at: int) -> None:
+    """Have this value's cache line fetched meanwhile."""
 
 
 def _add_product(builder: Any, total: Any, first: Any, second: Any) -> Any:

@@ -4,36 +4,41 @@ import numpy as np
 
 from mvpa_nest.numerics.arrays import Array
 from mvpa_nest.numerics.compiled import kernel
+from mvpa_nest.numerics.tiles import BAND, aligned, sum_band
+
+# The regions that take one band together. Neighbours share most of their features, which then stay in the cache.
+NEIGHBOURS = 16
+
+
+def room_for_leads(n_features: int, n_rivals: int, n_samples: int) -> tuple[Array, Array]:
+    """The `terms` that `best_of_sums` reads, and a view (feature, class - 1, sample) through which to fill them."""
+    width = n_rivals * n_samples
+    terms = aligned(n_features * (width + -width % BAND)).reshape(n_features, -1)
+    terms[:, width:] = 0.0
+    return terms, terms[:, :width].reshape(n_features, n_rivals, n_samples)
 
 
 @kernel
-def best_of_sums(leads: Array, head_starts: Array, starts: Array, members: Array) -> Array:
+def best_of_sums(terms: Array, head_starts: Array, starts: Array, members: Array) -> Array:
     """The winning class (region, sample), the first on a tie.
 
-    A class's lead over class 0 is `head_starts` (class - 1, sample) plus the `leads` (feature, class - 1, sample) of
-    the features `members[starts[i]:starts[i + 1]]`.
+    A class's lead over class 0 is `head_starts` (class - 1, sample) plus the terms of the features
+    `members[starts[i]:starts[i + 1]]`.
     """
     n_rivals, n_samples = head_starts.shape
-    terms, start = leads.reshape(len(leads), n_rivals * n_samples), head_starts.reshape(n_rivals * n_samples)
     winners = np.zeros((len(starts) - 1, n_samples), np.int16)
-    total, best = np.empty(len(start)), np.empty(n_samples)
-    for region in range(len(winners)):
-        for index in range(len(total)):
-            total[index] = start[index]
-        at = starts[region]
-        while at + 4 <= starts[region + 1]:  # four at a time, since storing the total is what takes time
-            a, b, c, d = members[at], members[at + 1], members[at + 2], members[at + 3]
-            for index in range(len(total)):
-                total[index] += (terms[a, index] + terms[b, index]) + (terms[c, index] + terms[d, index])
-            at += 4
-        for member in members[at : starts[region + 1]]:
-            for index in range(len(total)):
-                total[index] += terms[member, index]
-        for sample in range(n_samples):
-            best[sample] = 0.0
-        for rival in range(n_rivals):
-            lead, winner = total[rival * n_samples : (rival + 1) * n_samples], winners[region]
-            for sample in range(n_samples):
-                winner[sample] = rival + 1 if lead[sample] > best[sample] else winner[sample]
-                best[sample] = max(lead[sample], best[sample])
+    totals, best = np.empty((NEIGHBOURS, terms.shape[1])), np.empty(n_samples)
+    for earliest in range(0, len(winners), NEIGHBOURS):
+        regions = range(earliest, min(earliest + NEIGHBOURS, len(winners)))
+        for first in range(0, terms.shape[1], BAND):
+            for region in regions:
+                sum_band(terms, first, members[starts[region] : starts[region + 1]], totals[region - earliest], first)
+        for region in regions:
+            best[:] = 0.0
+            for rival in range(n_rivals):
+                lead, winner = totals[region - earliest, rival * n_samples :], winners[region]
+                for sample in range(n_samples):
+                    score = lead[sample] + head_starts[rival, sample]
+                    winner[sample] = rival + 1 if score > best[sample] else winner[sample]
+                    best[sample] = max(score, best[sample])
     return winners

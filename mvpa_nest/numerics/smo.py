@@ -20,12 +20,13 @@ from mvpa_nest.numerics.lanes import (
     item,
     larger,
     load,
+    prefetch,
     spread,
     store,
     where_greater,
     with_index,
 )
-from mvpa_nest.numerics.tiles import aligned
+from mvpa_nest.numerics.tiles import CACHE_LINE, aligned
 
 MAX_STEPS = 10_000_000
 MAX_SAMPLES = INDEX_BITS + 1
@@ -35,7 +36,7 @@ PADDING = 8
 FAR = 1e300
 # Half of a step is spent waiting for the last result, so several contests take turns, as many as fit the cache.
 MOST_SLOTS = 4
-VALUES_IN_SLOTS = 200_000
+VALUES_IN_SLOTS = 125_000
 
 # A slot's vectors. HALF is half of the kernel's diagonal, which spares doubling each row. Adding STUCK_UP or
 # STUCK_DOWN rules out the multipliers that cannot rise, or cannot fall, without a branch.
@@ -163,6 +164,7 @@ def _take_turns(
             _move(contests[slot], vectors[slot], rows[slot])
         for slot in busy:
             _update_slack(contests[slot], vectors[slot], rows[slot])
+            _fetch_ahead(contests[slot], grams, len(contests))
 
 
 @inlined
@@ -171,6 +173,15 @@ def _load_row(contest: Any, row: int, members: Array, loaded: Array, rows: Array
         loaded[row], source = True, grams[contest["problem"] % len(grams), members[1, row]]
         for other in range(contest["size"]):
             rows[np.uint64(row), other] = item(source, members[1, other])
+
+
+@inlined
+def _fetch_ahead(contest: Any, grams: Array, n_slots: int) -> None:
+    """A row for each step, of the region that comes next. Waiting for memory would take as long as a whole contest."""
+    region, row = contest["problem"] + n_slots, contest["n_steps"] - 1
+    if region < len(grams) and row < grams.shape[1]:
+        for column in range(0, grams.shape[2], CACHE_LINE // 8):
+            prefetch(grams[region, row], column)
 
 
 @inlined

@@ -18,6 +18,8 @@ TILE = SIDE * SIDE
 CACHE_LINE = 64
 # The rows in a panel's strips. Two strips stay in the first cache; a power of two would make them collide there.
 DEPTH = 200
+# The columns whose sums stay in registers together.
+BAND = 4 * LANES
 
 
 @register_jitable
@@ -60,6 +62,18 @@ def add_tile(
         for row, total in enumerate((a, b, c, d, e, f, g, h)):
             place = at + row * SIDE + lane
             store(target, place, add_product(load(target, place), factor, total))
+
+
+@inlined
+def sum_band(matrix: Array, first: int, rows: Array, target: Array, at: int) -> None:
+    """Add up these rows of `BAND` columns from `first` on, and put the sums into `target` from `at` on."""
+    a = b = c = d = spread(0.0)
+    for row in rows:
+        start = row * matrix.shape[1] + first
+        a, b = a + load(matrix, start), b + load(matrix, start + LANES)
+        c, d = c + load(matrix, start + 2 * LANES), d + load(matrix, start + 3 * LANES)
+    for part, total in enumerate((a, b, c, d)):
+        store(target, at + part * LANES, total)
 
 
 @kernel
