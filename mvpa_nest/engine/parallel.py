@@ -64,7 +64,8 @@ def job_results(
     is_saved = [checkpoint is not None and job in checkpoint for job in jobs]
     missing = [job for job, saved in zip(jobs, is_saved, strict=True) if not saved]
     computing = closing(_results(work, missing, n_jobs, heavy, place))
-    with one_blas_thread(), progress(title, len(missing)) as advance, computing as results:
+    shown = 0 if getattr(_thread, "is_worker", False) else len(missing)  # a worker's steps are part of its caller's
+    with one_blas_thread(), progress(title, shown) as advance, computing as results:
         for job, saved in zip(jobs, is_saved, strict=True):
             result: Any = checkpoint.load(job) if saved and checkpoint else None
             if result is None:

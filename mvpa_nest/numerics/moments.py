@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mvpa_nest.numerics.arrays import Array
-from mvpa_nest.numerics.compiled import kernel
+from mvpa_nest.numerics.compiled import inlined, kernel
 
 # Features are handled in strips whose running sums stay in the processor's cache.
 STRIP = 1024
@@ -23,28 +23,37 @@ def class_moments(data: Array, rows: Array, codes: Array, n_classes: int) -> tup
     n_problems, width = max(len(data), len(codes)), data.shape[2]
     counts = np.zeros((n_problems, n_classes))
     means, squares = np.zeros((n_problems, n_classes, width)), np.zeros((n_problems, n_classes, width))
-    first = np.zeros(n_classes, np.int64)
+    members = np.empty(len(rows) + 4, np.uint64)
     for problem in range(n_problems):
         samples, labeling = data[problem % len(data)], codes[problem % len(codes)]
-        for position in range(len(rows) - 1, -1, -1):
-            counts[problem, labeling[position]] += 1
-            first[labeling[position]] = rows[position]
-        for start in range(0, width, STRIP):
-            for position in range(len(rows)):
-                own, row = np.uint64(labeling[position]), np.uint64(rows[position])
-                origin_row = np.uint64(first[own])
-                for feature in range(np.uint64(start), np.uint64(min(start + STRIP, width))):
-                    deviation = np.float64(samples[row, feature]) - np.float64(samples[origin_row, feature])
-                    means[problem, own, feature] += deviation
-                    squares[problem, own, feature] += deviation * deviation
         for code in range(n_classes):
-            if counts[problem, code] > 0:
-                share, origin = 1 / counts[problem, code], samples[first[code]]
-                total, square = means[problem, code], squares[problem, code]
-                for feature in range(width):
-                    square[feature] -= total[feature] * total[feature] * share
-                    total[feature] = origin[feature] + total[feature] * share
+            count = 0
+            for position in range(len(rows)):  # always writing spares a branch that cannot be predicted
+                members[np.uint64(count)] = rows[position]
+                count += labeling[position] == code
+            counts[problem, code] = count
+            if count:
+                _fill(samples, members, count, means[problem, code], squares[problem, code])
     return counts, means, squares
+
+
+@inlined
+def _fill(samples: Array, members: Array, count: int, mean: Array, square: Array) -> None:
+    """Four rows at a time, since storing the sums is what takes time. The first is the origin, and pads the rest."""
+    origin = members[count] = members[count + 1] = members[count + 2] = members[0]
+    for start in range(0, len(mean), STRIP):
+        features = range(np.uint64(start), np.uint64(min(start + STRIP, len(mean))))
+        for at in range(1, count, 4):
+            i, j, k, m = members[at], members[at + 1], members[at + 2], members[at + 3]
+            for feature in features:
+                level = np.float64(samples[origin, feature])
+                a, b = samples[i, feature] - level, samples[j, feature] - level
+                c, d = samples[k, feature] - level, samples[m, feature] - level
+                mean[feature] += (a + b) + (c + d)
+                square[feature] += (a * a + b * b) + (c * c + d * d)
+        for feature in features:
+            square[feature] -= mean[feature] * mean[feature] * (1 / count)
+            mean[feature] = samples[origin, feature] + mean[feature] * (1 / count)
 
 
 def merged(first: Moments, second: Moments) -> Moments:
