@@ -9,12 +9,14 @@ from mvpa_nest.numerics.tiles import aligned
 
 # Up to here, the series in `_step_and_expect` gives exp() to ten digits. Most steps are far smaller.
 SMALL_EXPONENT = 0.1
+TINY_EXPONENT = 0.004  # and up to here, its first three terms
 
 
 @inlined
 def _step_and_expect(
-    features: Array, odds: Array, totals: Array, step: float, stepped: tuple[int, int], asked: tuple[int, int]
-) -> None:
+    features: Array, odds: Array, totals: Array, step: float, is_tiny: bool, stepped: tuple[int, int],
+    asked: tuple[int, int],
+) -> None:  # fmt: skip
     """Carry out a small step of one weight, and in the same pass sum the next one's expected feature."""
     size = odds.shape[1]
     expected = spread(0.0)
@@ -22,9 +24,10 @@ def _step_and_expect(
         total = load(totals, at)
         if step != 0:
             z, old = step * load(features, stepped[0] * size + at), load(odds, stepped[1] * size + at)
-            series = add_product(1 / 120, z, 1 / 720)
-            for term in (1 / 24, 1 / 6, 1 / 2, 1.0):
-                series = add_product(term, z, series)
+            series = spread(1 / 6)
+            if not is_tiny:
+                series = add_product(series, z, add_product(1 / 24, z, add_product(1 / 120, z, 1 / 720)))
+            series = add_product(1.0, z, add_product(1 / 2, z, series))
             total = add_product(total, old * z, series)
             store(odds, stepped[1] * size + at, add_product(old, old * z, series))
             store(totals, at, total)
@@ -79,7 +82,8 @@ def fit_smlr(
                     state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
                     if (state >> np.uint64(11)) * 2.0**-53 >= chance[f, code]:
                         continue
-                _step_and_expect(features, odds, totals, step, stepped, (f, code))
+                is_tiny = abs(step) * largest[stepped[0]] < TINY_EXPONENT
+                _step_and_expect(features, odds, totals, step, is_tiny, stepped, (f, code))
                 expected = 0.0
                 for lane in range(LANES):
                     expected += item(totals, n_samples + lane)
