@@ -4,10 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 
 from mvpa_nest.core.errors import LeakageError, LearnerError, PartitionError
 from mvpa_nest.core.streams import stream
+from mvpa_nest.engine.rows import Rows
+from mvpa_nest.numerics.arrays import Array, strips
 
 
 def seeded_clone(estimator: Any, seed: int) -> Any:
@@ -18,6 +21,15 @@ def seeded_clone(estimator: Any, seed: int) -> Any:
     if unseeded:
         twin.set_params(**{name: int(stream(seed, name).integers(2**31)) for name in unseeded})
     return twin
+
+
+def column_major(rows: Rows) -> Array:
+    """`rows.copy_samples()` in the layout that solvers which go feature by feature would copy it to."""
+    samples, columns = np.empty((len(rows), rows.width), order="F"), np.arange(rows.width)[np.newaxis]
+    for strip in strips(rows.width, len(rows)):
+        for some in strips(len(rows), len(columns[0, strip])):
+            samples[some, strip] = rows.source.rows(rows.index[some], columns[:, strip])[0]
+    return samples
 
 
 @contextmanager

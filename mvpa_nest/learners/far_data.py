@@ -17,10 +17,15 @@ LEAST_SPREAD = 1e-4
 
 def solve_near_origin(solve: Solve, train: Rows, labels: Labels) -> Model:
     """For a learner whose intercept is free, so that moving the samples cannot change its optimum."""
+    origin = far_origin(train)
+    return solve(train, labels) if origin is None else ShiftedModel(solve(_shifted(train, origin), labels), origin)
+
+
+def far_origin(train: Rows) -> Array | None:
+    """The mean (region, 1, feature), if the samples are far enough out to be measured from it."""
     if not is_far(train, LEAST_SPREAD):
-        return solve(train, labels)
-    origin = train.memo("origin", lambda: train.combine(np.ones((1, 1, len(train)))) / len(train))
-    return ShiftedModel(solve(_shifted(train, origin), labels), origin)
+        return None
+    return train.memo("origin", lambda: train.as_stored().mean(axis=1, dtype=np.float64, keepdims=True))
 
 
 def _shifted(rows: Rows, origin: Array) -> Rows:

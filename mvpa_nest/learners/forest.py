@@ -15,13 +15,16 @@ FREE_PARAMETERS = ("n_estimators", "random_state")
 
 
 class ForestAdapter(SKLLearnerAdapter):
-    """scikit-learn's random forest or extra trees. With default settings, the same trees are grown one by one."""
+    """scikit-learn's random forest or extra trees. With default settings, the same trees are grown one by one.
+
+    The fitted forest then lacks `estimators_samples_`.
+    """
 
     def _fit_clone(self, model: EstimatorModel, samples: Any, targets: Array) -> Model:
         if model.columns or not _has_default_settings(model.estimator) or (single := _in_float32(samples)) is None:
             return super()._fit_clone(model, samples, targets)
         forest = model.estimator
-        forest.estimators_ = _grow(forest, single, targets)
+        forest.estimator_, forest.estimators_ = forest.estimator, _grow(forest, single, targets)
         for name in ("n_features_in_", "n_outputs_", "classes_", "n_classes_"):
             if hasattr(forest.estimators_[0], name):
                 setattr(forest, name, getattr(forest.estimators_[0], name))

@@ -74,9 +74,11 @@ def solve_process(kernel: Kernel, noise: Array, train: Rows, labels: Labels) -> 
     # A linear kernel is a prior on the weights and the bias, which are fewer here than the samples.
     kernel.check()
     root = np.sqrt(np.repeat(kernel.as_line, [train.width, 1]))
-    design = np.concatenate([train.as_stored(), np.ones((train.n_regions, len(train), 1))], axis=-1)
-    systems = ShiftedSystems(transposed(design) @ design * root * root[:, np.newaxis])
-    weights = root * systems.solve(noise, root * labels.sums(design))
+    mean = np.concatenate([train.spread()[0], np.ones((train.n_regions, 1, 1))], axis=-1)
+    products = len(train) * transposed(mean) * mean
+    products[:, :-1, :-1] += train.scatter()
+    sums = np.concatenate([labels.sums(train.samples), labels.sums(np.ones((train.n_regions, len(train), 1)))], axis=-1)
+    weights = root * ShiftedSystems(products * root * root[:, np.newaxis]).solve(noise, root * sums)
     return LinearModel("value", weights[..., :-1], weights[..., -1])
 
 

@@ -7,14 +7,14 @@ import sklearn
 from sklearn.linear_model import lars_path
 
 from mvpa_nest.core.errors import FailedToTrainError, require_choice
-from mvpa_nest.engine.foreign import data_errors_as
+from mvpa_nest.engine.foreign import column_major, data_errors_as
 from mvpa_nest.engine.labels import Labels
 from mvpa_nest.engine.model import Model
 from mvpa_nest.engine.rows import Rows
 from mvpa_nest.engine.solving import solve_each
 from mvpa_nest.learners.base import Regression
 from mvpa_nest.learners.linear_models import LinearModel
-from mvpa_nest.numerics.arrays import Array, ratio, strips
+from mvpa_nest.numerics.arrays import Array, ratio
 
 MOST_STEPS = 500
 
@@ -40,10 +40,10 @@ class UnitNormLars(Regression):
 
     def _solve_one(self, train: Rows, labels: Labels) -> Model:
         if len(train) > train.width:
-            mean, scale, features = train.memo(UnitNormLars, lambda: _unit_features(train))
+            mean, scale, features = train.memo(UnitNormLars, lambda: _unit_features(train.copy_samples()))
             products = train.memo((UnitNormLars, "products"), lambda: features.T @ features)
-        else:
-            (mean, scale, features), products = _unit_features_by_column(train), None
+        else:  # the path reorders the features, so they cannot be shared
+            (mean, scale, features), products = _unit_features(column_major(train)), None
         level = labels.values[0].mean()
         targets = labels.values[0] - level
         end = 0.0 if self.alpha == "aic" else self.alpha
@@ -66,14 +66,14 @@ class UnitNormLars(Regression):
 def _best_knot(path: Array, train: Rows, targets: Array) -> Array:
     """Of `path` (feature, knot)."""
     used = np.flatnonzero(path.any(axis=1))
-    misfit = ((targets[:, np.newaxis] - _unit_features(train, used[np.newaxis])[2] @ path[used]) ** 2).sum(axis=0)
+    features = _unit_features(train.source.rows(train.index, used[np.newaxis])[0])[2]
+    misfit = ((targets[:, np.newaxis] - features @ path[used]) ** 2).sum(axis=0)
     n_weights = (np.abs(path[used]) > np.finfo(float).eps).sum(axis=0)
     return path[:, np.argmin(ratio(misfit, targets.var()) + 2 * n_weights)]
 
 
-def _unit_features(train: Rows, columns: Array | None = None) -> tuple[Array, Array, Array]:
-    """The means, the factors, and the features (sample, feature) that they give."""
-    features = train.source.rows(train.index, columns)[0]
+def _unit_features(features: Array) -> tuple[Array, Array, Array]:
+    """Centre and scale `features` (sample, feature) in place. Returns the means and factors too."""
     # Measured from the first sample, a constant feature is exactly 0.
     first = features[0].copy()
     features -= first
@@ -82,12 +82,3 @@ def _unit_features(train: Rows, columns: Array | None = None) -> tuple[Array, Ar
     scale = ratio(1.0, np.sqrt(np.einsum("ij,ij->j", features, features)))
     features *= scale
     return first + shift, scale, features
-
-
-def _unit_features_by_column(train: Rows) -> tuple[Array, Array, Array]:
-    """In the layout in which the path, which reorders them, needs no copy of its own."""
-    mean, scale, features = np.empty(train.width), np.empty(train.width), np.empty((len(train), train.width), order="F")
-    columns = np.arange(train.width)[np.newaxis]
-    for strip in strips(train.width, len(train)):
-        mean[strip], scale[strip], features[:, strip] = _unit_features(train, columns[:, strip])
-    return mean, scale, features

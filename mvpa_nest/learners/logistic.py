@@ -1,7 +1,6 @@
 """Multinomial logistic regression."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from mvpa_nest.engine.rows import Rows
 from mvpa_nest.engine.solving import solve_each
 from mvpa_nest.learners.base import Classifier
 from mvpa_nest.learners.class_weights import ClassWeight, class_weights
-from mvpa_nest.learners.far_data import ShiftedModel, solve_near_origin
+from mvpa_nest.learners.far_data import ShiftedModel, far_origin
 from mvpa_nest.learners.linear_models import Kind, LinearModel, LogOdds
 from mvpa_nest.numerics.arrays import Array, strips
 from mvpa_nest.numerics.logistic import fit_logistic
@@ -42,12 +41,13 @@ class LogisticClf(Classifier):
 
     def solve(self, train: Rows, labels: Labels) -> Model:
         require(self, "C", self.C > 0, "positive")
-        return solve_each(partial(solve_near_origin, self._solve_one), train, labels)
+        return solve_each(self._solve_one, train, labels)
 
     def _solve_one(self, train: Rows, labels: Labels) -> Model:
         importance = class_weights(self, labels)[0, labels.values[0]]
         penalty = 1 / (self.C * importance.sum())
-        design = train.memo(LogisticClf, lambda: _with_intercept(train))
+        origin = far_origin(train)
+        design = train.memo(LogisticClf, lambda: _with_intercept(train, origin))
         n_functions = 1 if labels.n_classes == 2 else labels.n_classes
         settings = importance / importance.sum(), penalty, float(self.tol), int(self.max_iter)
         weights, n_steps = fit_logistic(design, train.width, labels.values[0], n_functions, *settings)
@@ -55,7 +55,8 @@ class LogisticClf(Classifier):
             raise ConvergenceError(f"LogisticClf did not converge in {n_steps} steps. Z-score the samples, or lower C.")
         kind: Kind = "pairs" if n_functions == 1 else "classes"
         model = LinearModel(kind, weights[np.newaxis, :, : train.width], weights[np.newaxis, :, train.width])
-        return _Converged(model, n_steps)
+        converged = _Converged(model, n_steps)
+        return converged if origin is None else ShiftedModel(converged, origin)
 
     @property
     def n_iter_(self) -> Array:
@@ -64,12 +65,14 @@ class LogisticClf(Classifier):
         return np.array([model.n_steps])
 
 
-def _with_intercept(train: Rows) -> Array:
-    """The padded design (sample, feature), in the samples' own type."""
-    design = padded_matrix(len(train), train.width + 1, train.source.data.dtype)
+def _with_intercept(train: Rows, origin: Array | None) -> Array:
+    """The padded design (sample, feature): the samples in their own type, or their deviations from `origin`."""
+    design = padded_matrix(len(train), train.width + 1, train.source.data.dtype if origin is None else np.float64)
     design[:, train.width] = 1
     for strip in strips(*design.shape):
-        design[strip, : train.width] = train.take(np.arange(len(train))[strip]).as_stored()[0]
+        design[strip, : train.width] = train.source.data[0].take(train.index[strip], axis=0)
+        if origin is not None:
+            design[strip, : train.width] -= origin[0]
     return design
 
 

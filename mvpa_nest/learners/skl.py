@@ -13,7 +13,7 @@ from mvpa_nest.core.columns import Columns
 from mvpa_nest.core.errors import DegenerateInputError, FailedToPredictError, FailedToTrainError
 from mvpa_nest.engine.affine import pull_back_through
 from mvpa_nest.engine.encoding import columns_of, holds_cells
-from mvpa_nest.engine.foreign import data_errors_as, seeded_clone
+from mvpa_nest.engine.foreign import column_major, data_errors_as, seeded_clone
 from mvpa_nest.engine.labels import Labels
 from mvpa_nest.engine.model import Model, Prediction, Weights
 from mvpa_nest.engine.rows import Rows
@@ -22,7 +22,12 @@ from mvpa_nest.generators.skl import set_inner_folds
 from mvpa_nest.learners.base import Learner
 from mvpa_nest.numerics.arrays import Array
 
-SINGLE_PRECISION = ("DecisionTree", "ExtraTree", "RandomForest", "GradientBoosting")
+SINGLE_PRECISION = {
+    trees + task
+    for trees in ("DecisionTree", "ExtraTree", "ExtraTrees", "RandomForest", "GradientBoosting")
+    for task in ("Classifier", "Regressor")
+}
+BY_FEATURE = {"ElasticNet", "Lasso"}
 
 
 class SKLLearnerAdapter(Learner):
@@ -87,10 +92,7 @@ class SKLLearnerAdapter(Learner):
             )
             targets = np.array(labels.classes.tolist())[labels.values[0]]  # type: ignore[union-attr]
         columns = columns_of(train) if holds_cells(train) else None
-        if columns is not None:
-            samples = columns.frame(train.samples[0])
-        else:
-            samples = train.as_stored()[0] if _rounds_to_float32(estimator) else train.copy_samples()
+        samples = _copy_for(estimator, train) if columns is None else columns.frame(train.samples[0])
         with data_errors_as(FailedToTrainError, estimator):
             try:
                 return self._fit_clone(EstimatorModel(estimator, labels.take(np.arange(0)), columns), samples, targets)
@@ -100,7 +102,12 @@ class SKLLearnerAdapter(Learner):
                 raise DegenerateInputError(f"{self} needs features that vary, but these are all constant.") from error
 
     def _fit_clone(self, model: "EstimatorModel", samples: Any, targets: Array) -> Model:
-        model.estimator.fit(samples, targets.copy())
+        estimator = model.estimator
+        if _is_one_of(estimator, BY_FEATURE) and estimator.copy_X is True:  # they are a copy already
+            estimator.copy_X = False
+            estimator.fit(samples, targets.copy()).copy_X = True
+        else:
+            estimator.fit(samples, targets.copy())
         return model
 
     def __repr__(self, N_CHAR_MAX: int = 0) -> str:
@@ -109,10 +116,16 @@ class SKLLearnerAdapter(Learner):
         return " ".join(repr(self.skl_learner).split())
 
 
-def _rounds_to_float32(estimator: Any) -> bool:
-    """Then float32 samples need no copy in float64."""
-    kind = type(estimator)
-    return kind.__module__.startswith("sklearn.") and kind.__name__.startswith(SINGLE_PRECISION)
+def _is_one_of(estimator: Any, names: set[str]) -> bool:
+    """By name, which spares importing them."""
+    return type(estimator).__name__ in names and type(estimator).__module__.startswith("sklearn.")
+
+
+def _copy_for(estimator: Any, train: Rows) -> Array:
+    """The samples in a form that gives what float64 would, and that the estimator need not convert."""
+    if _is_one_of(estimator, SINGLE_PRECISION):
+        return train.as_stored()[0]
+    return column_major(train) if _is_one_of(estimator, BY_FEATURE) else train.copy_samples()
 
 
 def _suit_scikit_learn(classes: Array) -> bool:
@@ -134,7 +147,7 @@ class EstimatorModel(Model):
         if self.columns is not None:
             samples = self.columns.frame(test.samples[0])
         else:
-            samples = (test.as_stored() if _rounds_to_float32(self.estimator) else test.samples)[0]
+            samples = (test.as_stored() if _is_one_of(self.estimator, SINGLE_PRECISION) else test.samples)[0]
         with data_errors_as(FailedToPredictError, self.estimator):
             values = self.coding.encode(np.asarray(self._answers(samples)).reshape(len(test)))
         if not np.isfinite(values).all():

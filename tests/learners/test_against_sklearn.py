@@ -9,7 +9,7 @@ from scipy.stats import f_oneway
 from sklearn.base import clone
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.feature_selection import SelectKBest
-from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
+from sklearn.linear_model import ElasticNet, Lasso, LogisticRegression, Ridge, RidgeClassifier
 from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -273,3 +273,24 @@ def test_a_relative_penalty_follows_the_variance_of_the_training_samples(name):
     oracle = Ridge(alpha=9 * train.samples.var(axis=0).mean()).fit(train.samples, train.targets)
     cv = mv.CrossValidation(mv.RidgeReg(3, relative=True), mv.NFoldPartitioner(), errorfx=None)
     assert_allclose(cv(ds).samples[: len(test), 0], oracle.predict(test.samples), atol=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(5000, 70), (40, 7000)], ids=str)
+@pytest.mark.parametrize("kind", [ElasticNet, Lasso])
+def test_coordinate_descent_in_place_gives_the_same_weights_and_spares_the_samples(kind, shape):
+    samples = np.random.default_rng(0).normal(3, size=shape)
+    targets, before = samples[:, 0] - samples[:, -1], samples.copy()
+    fitted = mv.SKLLearnerAdapter(kind(0.2)).fit(samples, targets).estimator_
+    assert_array_equal(samples, before)
+    assert_array_equal(fitted.coef_, kind(0.2).fit(samples, targets).coef_)
+    assert fitted.get_params()["copy_X"]
+
+
+@pytest.mark.parametrize("learner", [mv.PLR(criterion=1e-12), mv.LogisticClf(tol=1e-9)], ids=str)
+def test_logistic_regressions_count_every_strip_of_many_samples(learner):
+    random = np.random.default_rng(0)
+    samples = random.normal(size=(3001, 101))
+    targets = samples[:, 0] + random.logistic(size=len(samples)) > 1
+    oracle = LogisticRegression(solver="newton-cholesky", tol=1e-10).fit(samples, targets)
+    ours = clone(learner).fit(samples, targets)
+    assert_allclose(ours.decision_function(samples), oracle.decision_function(samples), atol=1e-5)
