@@ -15,12 +15,24 @@ from mvpa_nest.numerics.arrays import Array, strips
 
 def seeded_clone(estimator: Any, seed: int) -> Any:
     """An unfitted copy in which nothing is left to NumPy's global random state, which threads would race for."""
-    twin = clone(estimator, safe=False)
-    parameters = twin.get_params() if hasattr(twin, "get_params") else {}
+    parameters = estimator.get_params() if hasattr(estimator, "get_params") else {}
     unseeded = [name for name, value in parameters.items() if name.endswith("random_state") and value is None]
-    if unseeded:
-        twin.set_params(**{name: int(stream(seed, name).integers(2**31)) for name in unseeded})
+    seeds = {name: int(stream(seed, name).integers(2**31)) for name in unseeded}
+    if _is_plain(estimator, parameters):  # cloning and seeding would read its signature three more times
+        return type(estimator)(**parameters | seeds)
+    twin = clone(estimator, safe=False)
+    if seeds:
+        twin.set_params(**seeds)
     return twin
+
+
+def _is_plain(estimator: Any, parameters: dict[str, Any]) -> bool:
+    """Whether it is scikit-learn's own, with nothing to copy and nothing set by methods such as `set_output`."""
+    return (
+        type(estimator).__module__.startswith("sklearn.")
+        and all(isinstance(value, int | float | str | None) for value in parameters.values())
+        and not any(name.startswith("_") for name in vars(estimator))
+    )
 
 
 def column_major(rows: Rows) -> Array:

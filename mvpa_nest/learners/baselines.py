@@ -47,7 +47,7 @@ class _Guesses(Model):
     same: bool
 
     def predict(self, test: Rows) -> Prediction:
-        keys = np.array([[1 if self.same else zlib.crc32(sample) for sample in region] for region in test.samples])
+        keys = np.array([[1]] if self.same else [[zlib.crc32(sample) for sample in region] for region in test.samples])
         # The high bits of a product with a random odd number are an even hash.
         guesses = ((keys.astype(np.uint64) * np.uint64(self.salt)) >> np.uint64(32)).astype(np.intp) % self.n_classes
         return Prediction(np.broadcast_to(guesses, (self.n_problems, len(test))))
