@@ -1,7 +1,6 @@
 """The targets as learners see them: one or more labelings of the same rows."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from mvpa_nest.core.errors import listing
 from mvpa_nest.core.values import as_values, factorize, is_missing
 from mvpa_nest.numerics.arrays import Array, class_counts, frozen, one_hot, times
 from mvpa_nest.numerics.class_sums import class_sums
+from mvpa_nest.numerics.lazy import cached_property
 
 
 class Labels:

@@ -4,7 +4,6 @@ It chooses between the Gram form (samples x samples) and the scatter form (featu
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from mvpa_nest.engine.model import Weights
 from mvpa_nest.engine.rows import Rows
 from mvpa_nest.learners.linear_models import ScoringModel
 from mvpa_nest.numerics.arrays import Array, ratio, times, transposed
+from mvpa_nest.numerics.lazy import cached_property
 from mvpa_nest.numerics.linalg import DiagonalSystems, ShiftedSystems
 
 

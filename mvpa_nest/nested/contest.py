@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from mvpa_nest.engine.solving import fit, n_problems, solve_groups
 from mvpa_nest.learners.base import Learner
 from mvpa_nest.metrics.metric import Metric
 from mvpa_nest.numerics.arrays import Array
+from mvpa_nest.numerics.lazy import cached_property
 
 
 @dataclass(frozen=True, eq=False)

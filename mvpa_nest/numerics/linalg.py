@@ -1,12 +1,11 @@
 """Solving with stacks of symmetric matrices."""
 
-from functools import cached_property
-
 import numpy as np
 from scipy.linalg import lapack
 
 from mvpa_nest.numerics.arrays import Array, ratio, times, transposed
 from mvpa_nest.numerics.cholesky import solve_positive
+from mvpa_nest.numerics.lazy import cached_property
 from mvpa_nest.numerics.tiles import Triangles
 
 EPSILON = float(np.finfo(float).eps)
