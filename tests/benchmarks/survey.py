@@ -103,11 +103,13 @@ def compare(pattern, limit):
 
 def compare_with_pymvpa(python):
     """Every member of both warehouses, on shapes that PyMVPA finishes."""
-    speedups = {}
+    speedups, unreached = {}, {clf.descr for clf in (*mv.clfswh[:], *mv.regrswh[:])} - set(survey_jobs.learner_names())
     for shape_name, shape in survey_jobs.PYMVPA_SHAPES.items():
         theirs = pymvpa_job(python, scripts.seconds_of_each, shape.dataset())()[1]
         ours = scripts.seconds_of_each(mv, shape.dataset())
         speedups |= {f"{shape_name}: {name}": theirs[name] / ours[name] for name in ours if name in theirs}
+        unreached -= set(ours) & set(theirs)
+    print("Members that neither this nor a fit job compares:", ", ".join(sorted(unreached)) or "none")
     show_worst(f"Least of {len(speedups)} speed-ups over PyMVPA", sorted(speedups.items(), key=lambda pair: pair[1]))
 
 

@@ -14,6 +14,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from nilearn import masking, plotting, signal
+from nilearn.glm.first_level import make_first_level_design_matrix, run_glm
+from nilearn.maskers import NiftiMasker
 from nilearn.mass_univariate import permuted_ols
 from scipy import linalg, stats
 from scipy.spatial.distance import pdist
@@ -127,8 +129,6 @@ def event_labels(ds):
 
 
 def hrf(ds):
-    from nilearn.glm.first_level import make_first_level_design_matrix, run_glm
-
     ds = ds[:1000]
     events = pd.DataFrame(events_of(ds)).rename(columns={"targets": "trial_type"})
 
@@ -157,8 +157,6 @@ def to_nifti(ds):
 
 
 def load_bids(ds):
-    from nilearn.maskers import NiftiMasker
-
     runs = [ds[rows] for rows in np.array_split(np.arange(len(ds)), 3)]
     (func := file("bids/sub-01/func")).mkdir(parents=True, exist_ok=True)
     for number, run in enumerate(runs):
@@ -329,9 +327,8 @@ def dissimilarities(ds):
 # fmt: off
 JOBS = (
     zscore, detrend, detrend_with_motion, confounds, average, average_features, norm_samples, svd, drop_invariant,
-    anova,
-    boxcars, event_labels, hrf, load_nifti, load_gzipped, to_nifti, load_bids, load_gifti, load_cifti, load_table,
-    from_frame, load_attributes, load_events, save_and_load, save_result, report, plot_map, describe,
+    anova, boxcars, event_labels, hrf, load_nifti, load_gzipped, to_nifti, load_bids, load_gifti, load_cifti,
+    load_table, from_frame, load_attributes, load_events, save_and_load, save_result, report, plot_map, describe,
     decode_and_predict, partition, stratify, t_test, flip_signs, flip_with_tfce, null_groups, procrustes, hyperalign,
     dissimilarities,
 )

@@ -82,6 +82,7 @@ def peers(samples):
         "BLR Classifier": linear_model.Ridge(),
         "PLR()": linear_model.LogisticRegression(),
         "LinSVM with nested-CV RFE": RFECV(svc(C=cost), step=0.05, cv=2),
+        "LinSVM with nested-CV Anova RFE": RFECV(svc(C=cost), step=0.05, cv=2),
         "LinSVM on 50(ANOVA)": make_pipeline(best, svc(C=cost * samples.shape[1] / 50)),
         "LinSVM on 5%(SVM)": make_pipeline(by_weight, svc(C=20 * cost)),
         "libsvm epsilon-SVR": svm.SVR(kernel="linear", C=cost, epsilon=0.01, tol=5e-5),
@@ -134,8 +135,12 @@ def nest(names, ds):
     return partial(mv.nested_cv, ds, list(ours), outer, inner, n_jobs=1), peer
 
 
+def learner_names():
+    return list(peers(np.ones((1, 1))))
+
+
 def jobs(shape_name):
-    names = list(peers(np.ones((1, 1))))
+    names = learner_names()
     quick = ["RidgeClf", "LDA(shrinkage=0.5)", "GNB()", "GNB on 5%(ANOVA)"]
     looped = names if shape_name == "24 x 500" else [*quick, "kNN(k=5)", "libsvm.LinSVM(C=def)", "skl.LDA()"]
     return {
