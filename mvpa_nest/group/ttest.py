@@ -38,7 +38,7 @@ def ttest_1samp(
             alternative = group.alternative(alternative)
     alternative = alternative or "two-sided"
     require_among("alternative", alternative, SIGNS)
-    values = np.asarray(a, dtype=np.float64)
+    values = np.asarray(a) if isinstance(a, np.ndarray) and a.dtype.kind in "iuf" else np.asarray(a, dtype=np.float64)
     used = True if mask is None else np.asarray(mask, dtype=bool)
     if isinstance(used, np.ndarray) and used.shape != values.shape:
         raise ValueError(f"The mask must have the shape of the values, {values.shape}, but has {used.shape}.")

@@ -38,11 +38,9 @@ def read_rows(path: Any, separator: str | None = None) -> tuple[list[Row], str]:
     clean = str.strip if text.isascii() else tidy
     rows: list[Row] = []
     with suppress(csv.Error):  # a cell too long to be one
-        for row in _rows(chain(io.StringIO(text), [_END]), separator, clean):
-            if row.cells == [_END]:
-                return rows, separator
-            if not row.cells[-1].endswith(_END):
-                rows.append(row)
+        rows.extend(_rows(chain(io.StringIO(text), [_END]), separator, clean))
+    if rows and rows[-1].cells[-1].endswith(_END) and rows.pop().cells == [_END]:
+        return rows, separator
     raise ValueError(
         f"{path} is no readable table after line {rows[-1].line if rows else 0}. "
         "Check it for a quotation mark that is never closed."

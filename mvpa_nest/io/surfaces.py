@@ -68,7 +68,8 @@ def surface_dataset(
         runs.append(sheet._replace(values=sheet.values[:, kept]))
     lengths = [len(run.values) for run in runs]
     sa = given_labels(targets, chunks, sum(lengths), [run.name for run in runs])
-    ds = Dataset(np.concatenate([run.values for run in runs]), sa=sa, fa={name: fa[name][kept] for name in fa})
+    samples = np.concatenate([run.values for run in runs]) if len(runs) > 1 else runs[0].values
+    ds = Dataset(samples, sa=sa, fa={name: fa[name][kept] for name in fa})
     ds.shaped_by = shaped_by(inside)
     ds.sa["time_indices"] = np.arange(len(ds))
     steps = [tr or sidecar_tr(run.name) or run.tr for run in runs]

@@ -44,6 +44,8 @@ class Mapper(SingleSampleMixin, TransformerMixin, Node, auto_wrap_output_keys=No
     maps_samples_alone: ClassVar[Any] = True
     needs_training: ClassVar[Any] = True
     reads_samples: ClassVar[bool] = True
+    # Training converts to float64 by itself, so a learner need not make a copy of that size for it.
+    trains_as_stored: ClassVar[bool] = False
 
     def reads(self, attribute: str) -> bool:
         """Whether the mapping depends on this sample attribute."""
@@ -132,7 +134,7 @@ class Mapper(SingleSampleMixin, TransformerMixin, Node, auto_wrap_output_keys=No
     def solve(self, train: Rows, labels: Labels) -> Transform:
         """Train a copy on these rows."""
         mapper = self.clone()
-        mapper.train(train.dataset(labels))
+        mapper.train(train.dataset(labels, train.as_stored()[0] if self.trains_as_stored else None))
         return Trained(mapper)
 
     def adopt(self, transform: Transform, trained_on: Array) -> None:

@@ -23,6 +23,8 @@ class SVDMapper(Mapper):
 
     demean: bool = True
 
+    trains_as_stored = True
+
     def reads(self, attribute: str) -> bool:
         return False
 

@@ -12,6 +12,7 @@ from mvpa_nest.mappers.base import Mapper, apply_in_place, as_floats
 from mvpa_nest.numerics.arrays import Array, strips
 
 Scale = tuple[Any, Any]  # mean and standard deviation
+VALUES_PER_STEP = 2**14  # these stay in the fastest caches
 
 
 class ZScoreMapper(Mapper):
@@ -38,6 +39,7 @@ class ZScoreMapper(Mapper):
     dtype: Any = "float64"
 
     keeps_features = True
+    trains_as_stored = True
 
     @property
     def needs_training(self) -> bool:
@@ -70,9 +72,10 @@ class ZScoreMapper(Mapper):
                 )
             scales[chunk] = _estimate(ds.samples, rows)
             sizes.append(len(rows))
-        means, deviations = (np.array(part) for part in zip(*scales.values(), strict=True))
-        mean = means[0] + np.average(means - means[0], axis=0, weights=sizes)
-        scales[None] = mean, np.sqrt(np.average(deviations**2 + (means - mean) ** 2, axis=0, weights=sizes))
+        if None not in scales:
+            means, deviations = (np.array(part) for part in zip(*scales.values(), strict=True))
+            mean = means[0] + np.average(means - means[0], axis=0, weights=sizes)
+            scales[None] = mean, np.sqrt(np.average(deviations**2 + (means - mean) ** 2, axis=0, weights=sizes))
         self.scales_ = scales
 
     def _chunks(self, ds: Dataset) -> list[tuple[Any, Array]]:
@@ -92,12 +95,14 @@ class ZScoreMapper(Mapper):
 
     def _forward_dataset(self, ds: Dataset) -> Dataset:
         scaled = np.empty(ds.shape, dtype=as_floats(ds.samples[:0], self.dtype).dtype)
+        step = 1 + VALUES_PER_STEP // max(ds.nfeatures, 1)
         for chunk, rows in self._chunks(ds):
             mean, deviation = self._scale(chunk)
-            for strip in strips(len(rows), ds.nfeatures):
-                deviations = ds.samples[rows[strip]] - mean
+            for start in range(0, len(rows), step):
+                deviations = np.asarray(ds.samples[rows[start : start + step]], dtype=np.float64)
+                deviations -= mean
                 deviations /= deviation
-                scaled[rows[strip]] = deviations
+                scaled[rows[start : start + step]] = deviations
         return self._rebuilt(ds, scaled)
 
     def _reverse_data(self, samples: Array) -> Array:
