@@ -39,7 +39,8 @@ def factorize(values: Array) -> tuple[Array, Array]:
 
 def is_missing(value: Any) -> bool:
     """Whether a value is None, NaN or pandas' NA."""
-    return value is None or (value == value) is not True
+    is_itself = value == value
+    return value is None or not (is_itself is True or is_itself is np.True_)
 
 
 def natural_key(value: Any) -> list[Any]:

@@ -84,39 +84,35 @@ class Source:
         return self.cache.get("norms", 0, lambda: np.einsum("rij,rij->ri", self.data, self.data, dtype=np.float64))
 
     def moments(self, index: Array, labels: Labels) -> Moments:
-        row_size = max(len(self.data), len(labels)) * self.data.shape[2]
-        n_bytes = 16 * labels.n_classes * row_size
+        n_rows, row_size = len(self.samples), max(len(self.data), len(labels)) * self.data.shape[2]
+        least = max(ROWS_WORTH_SHARING * labels.n_classes, VALUES_WORTH_SHARING // row_size)
+        most_chunks = min(n_rows // least, BUDGET // (48 * labels.n_classes * row_size))
+        if len(index) < n_rows and most_chunks >= 4 and 4 <= len(self._chunks.sizes) <= most_chunks:
+            is_whole, loose = self._chunks.covered_by(index)
+            if not len(loose):
+                order = np.argsort(self._chunks.codes[index], kind="stable")
+                sizes = (self._chunks.sizes * is_whole).tolist()
+                return self._by_halves(index[order], labels.values[:, order], labels.n_classes, sizes)
+        return self._moments(index, labels.values, labels.n_classes)
 
-        def compute(rows: Array, codes: Array) -> Moments:
-            return Moments(*class_moments(self.data, frozen(rows), frozen(codes), labels.n_classes))
+    def _moments(self, rows: Array, codes: Array, n_classes: int) -> Moments:
+        return Moments(*class_moments(self.data, frozen(rows), frozen(codes), n_classes))
 
-        n_rows, least = len(self.samples), max(ROWS_WORTH_SHARING * labels.n_classes, VALUES_WORTH_SHARING // row_size)
-        n_chunks = len(self._chunks.sizes) if len(index) < n_rows > least else 0
-        if n_chunks < 4 or n_rows < n_chunks * least or n_chunks * n_bytes > BUDGET // 3:
-            return compute(index, labels.values)
-        is_whole, loose = self._chunks.covered_by(index)
-        if len(loose):
-            return compute(index, labels.values)
-        order = np.argsort(self._chunks.codes[index], kind="stable")
-        index, values, present = index[order], labels.values[:, order], is_whole.tolist()
-        starts = [0, *np.cumsum(self._chunks.sizes * is_whole).tolist()]
+    def _by_halves(self, rows: Array, codes: Array, n_classes: int, sizes: list[int]) -> Moments:
+        """For rows in the order of their chunks, which have these `sizes`. A half that lacks no chunk is shared."""
 
-        def of_chunks(first: int, end: int) -> Moments:
-            """By halves, and a half that has all its chunks serves other folds too."""
-            rows, codes = index[starts[first] : starts[end]], values[:, starts[first] : starts[end]]
+        def compute() -> Moments:
+            if len(sizes) == 1:
+                return self._moments(rows, codes, n_classes)
+            first, second = sizes[: len(sizes) // 2], sizes[len(sizes) // 2 :]
+            halves = (slice(sum(first)), first), (slice(sum(first), None), second)
+            parts = [self._by_halves(rows[at], codes[:, at], n_classes, some) for at, some in halves if any(some)]
+            return reduce(merged, parts)
 
-            def join() -> Moments:
-                if end - first == 1:
-                    return compute(rows, codes)
-                halves = (first, (first + end) // 2), ((first + end) // 2, end)
-                return reduce(merged, [of_chunks(*half) for half in halves if starts[half[0]] < starts[half[1]]])
-
-            if not all(present[first:end]):
-                return join()
-            key = "moments", labels.n_classes, rows.tobytes(), codes.tobytes()
-            return self.cache.get(key, n_bytes + codes.nbytes, join)
-
-        return of_chunks(0, n_chunks)
+        if not all(sizes):
+            return compute()
+        n_bytes = 16 * n_classes * max(len(self.data), len(codes)) * self.data.shape[2] + codes.nbytes
+        return self.cache.get(("moments", n_classes, rows.tobytes(), codes.tobytes()), n_bytes, compute)
 
     def spread(self, index: Array) -> tuple[Array, Triangles]:
         """These rows' mean (region, 1, feature), and their scatter about it."""

@@ -10,6 +10,7 @@ from mvpa_nest.core.provenance import derived_from
 from mvpa_nest.engine.rows import Rows
 from mvpa_nest.learners.base import Learner
 from mvpa_nest.learners.linear_models import pair_signs
+from mvpa_nest.mappers.base import projected
 from mvpa_nest.mappers.confounds import ConfoundMapper
 from mvpa_nest.numerics.arrays import Array
 
@@ -28,7 +29,7 @@ def class_weights_of(learner: Learner) -> Array | None:
 
 def activation_patterns(weights: Array, ds: Dataset, learner: Learner) -> Array:
     """How each feature moves with the model's outputs (Haufe et al., 2014): `cov(X) W inverse(cov(XW))`."""
-    outputs = np.asarray(ds) @ weights.T
+    outputs = projected(np.asarray(ds), 0.0, weights.T)
     for attrs in _confounds_of(learner):  # the weights alone would let them back in, and map where they are strong
         confounds = ConfoundMapper(attrs)
         confounds.train(scores := ds.with_features(outputs))
