@@ -4,7 +4,7 @@ import numpy as np
 
 from mvpa_nest.numerics.arrays import Array, frozen
 from mvpa_nest.numerics.compiled import inlined, kernel
-from mvpa_nest.numerics.lanes import LANES, add_product, item, load, store
+from mvpa_nest.numerics.lanes import LANES, add_product, item, load, prefetch, store
 from mvpa_nest.numerics.tiles import SIDE, TILE, Triangles, add_tile, aligned, count_strips, strip_start
 
 # These strips stay in the cache while the earlier ones pass by.
@@ -33,7 +33,7 @@ def _solve_in_place(triangles: Array, shifts: Array, vectors: Array) -> bool:
         for row in range(n_strips * SIDE):
             shift = shifts[system % len(shifts)] if row < size else 1.0
             factor[strip_start(row // SIDE) + row * SIDE + row % SIDE] += shift
-        if not _factorise(factor, inverses):
+        if not _factorise(factor, inverses, triangles[(system + 1) % len(triangles)]):
             return False
         for first in range(0, n_vectors, SIDE):
             sides[:] = 0.0
@@ -48,8 +48,11 @@ def _solve_in_place(triangles: Array, shifts: Array, vectors: Array) -> bool:
 
 
 @kernel
-def _factorise(factor: Array, inverses: Array) -> bool:
-    """Turn a triangle into U, where `U.T @ U` is the matrix, and fill in the inverses of U's diagonal."""
+def _factorise(factor: Array, inverses: Array, coming: Array) -> bool:
+    """Turn a triangle into U, where `U.T @ U` is the matrix, and fill in the inverses of U's diagonal.
+
+    The `coming` triangle is fetched meanwhile.
+    """
     n_strips = len(inverses) // SIDE
     for first in range(0, n_strips, STRIPS_AT_ONCE):
         end = min(first + STRIPS_AT_ONCE, n_strips)
@@ -57,6 +60,8 @@ def _factorise(factor: Array, inverses: Array) -> bool:
             for j in range(max(i, first), end):
                 at = strip_start(j) + i * TILE
                 add_tile(factor, at, -1.0, factor, strip_start(i), factor, strip_start(j), i * SIDE)
+                for line in range(at, at + TILE, SIDE):
+                    prefetch(coming, line)
                 if j > i:
                     _substitute(factor, inverses, i, factor, at, False)
                     continue

@@ -17,14 +17,14 @@ def row_products(data: Array, start: int, stop: int) -> Triangles:
 @kernel
 def _fill(data: Array, start: int, stop: int, products: Array) -> None:
     n_rows, n_strips = data.shape[1], count_strips(data.shape[1])
-    panel = aligned(n_strips * DEPTH * SIDE)
+    panel, so_far = aligned(n_strips * DEPTH * SIDE), np.empty(1, np.intp)
     panel[-DEPTH * SIDE :] = 0.0
     for region in range(len(data)):
-        products[region] = 0.0
+        so_far[0] = region * products.shape[1]
         for first in range(start, stop, DEPTH):
             depth = min(DEPTH, stop - first)
             for row in range(n_rows):
                 at = row // SIDE * DEPTH * SIDE + row % SIDE
                 for feature in range(depth):
                     panel[np.uint64(at + feature * SIDE)] = data[region, row, np.uint64(first + feature)]
-            add_panel(products, region * products.shape[1], panel, n_strips, depth)
+            add_panel(products, so_far[0], products, so_far[: int(first > start)], panel, n_strips, depth)

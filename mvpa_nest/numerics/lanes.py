@@ -85,8 +85,7 @@ def _address(builder: Any, values: Any, at: Any) -> Any:
 
 
 def _load(builder: Any, values: Any, at: Any) -> Any:
-    loaded = builder.load(_address(builder, values, at), align=4)
-    return loaded if loaded.type == _FLOATS else builder.fpext(loaded, _FLOATS)
+    return builder.fpext(builder.load(_address(builder, values, at), align=4), _FLOATS)
 
 
 @_instruction(_load)
@@ -95,10 +94,14 @@ def load(array: Any, at: int) -> Any:
     return array.reshape(-1)[at : at + LANES].astype(np.float64)
 
 
-@_instruction(lambda builder, values, at: builder.load(builder.gep(values, [at])), types.float64)
+def _item(builder: Any, values: Any, at: Any) -> Any:
+    return builder.fpext(builder.load(builder.gep(values, [at])), ir.DoubleType())
+
+
+@_instruction(_item, types.float64)
 def item(array: Any, at: int) -> float:
     """Indexing would test for a negative position each time."""
-    return array.reshape(-1)[at]
+    return np.float64(array.reshape(-1)[at])
 
 
 @_instruction(lambda builder, values, at, lanes: builder.store(lanes, _address(builder, values, at), 8), types.void)

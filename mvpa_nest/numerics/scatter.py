@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mvpa_nest.numerics.arrays import Array, frozen
-from mvpa_nest.numerics.compiled import kernel
-from mvpa_nest.numerics.lanes import LANES, load, spread, store
+from mvpa_nest.numerics.compiled import inlined, kernel
+from mvpa_nest.numerics.lanes import LANES, item, load, store
 from mvpa_nest.numerics.tiles import DEPTH, SIDE, Triangles, add_panel, aligned, count_strips
 
 
@@ -52,54 +52,55 @@ def _fill(
 ) -> None:  # fmt: skip
     width, length, n_strips = data.shape[2], scatters.shape[1], count_strips(data.shape[2])
     groups, wanted = _groups_and_terms(is_in, bundles)
-    line, panel = np.zeros(n_strips * SIDE), aligned(n_strips * DEPTH * SIDE)
+    panel = aligned(n_strips * DEPTH * SIDE)
+    panel[-DEPTH * SIDE :] = 0.0
     for region in range(len(data)):
-        centre = centres[region]
-        _find_centre(data[region], rows, sizes, means, region, groups, centre)
-        for at in range(0, length, 2 * LANES):
-            low = high = spread(0.0)
-            for term in wanted:
-                place = (term * len(data) + region) * length + at
-                low, high = low + load(terms, place), high + load(terms, place + LANES)
-            store(scatters, region * length + at, low)
-            store(scatters, region * length + at + LANES, high)
+        centre, samples = centres[region], data[region]
+        _find_centre(samples, rows, sizes, means[:, region], groups, centre)
+        source, starts = terms.reshape(-1), (wanted * len(data) + region) * length
         # Beside its own scatter, a group adds that of as many rows at its mean.
-        for position in range(len(rows) + len(groups)):
-            if position < len(rows):
-                for feature in range(width):
-                    line[feature] = data[region, np.uint64(rows[position]), feature] - centre[feature]
-            else:
-                group = groups[position - len(rows)]
-                for feature in range(width):
-                    line[feature] = (means[group, region, feature] - centre[feature]) * np.sqrt(sizes[group])
-            depth = position % DEPTH + 1
-            for strip in range(n_strips):
-                for lane in range(0, SIDE, LANES):
-                    store(panel, (strip * DEPTH + depth - 1) * SIDE + lane, load(line, strip * SIDE + lane))
-            if depth == DEPTH or position == len(rows) + len(groups) - 1:
-                add_panel(scatters, region * length, panel, n_strips, depth)
+        for first in range(0, len(rows) + len(groups), DEPTH):
+            depth = min(len(rows) + len(groups) - first, DEPTH)
+            for position in range(first, first + depth):
+                if position < len(rows):
+                    _pack(samples, rows[position] * width, centre, 1.0, panel, position - first)
+                else:
+                    group = groups[position - len(rows)]
+                    _pack(means, (group * len(data) + region) * width, centre, sizes[group] ** 0.5, panel, position - first)
+            add_panel(scatters, region * length, source, starts, panel, n_strips, depth)
+            source, starts = scatters.reshape(-1), np.full(1, region * length)
+
+
+@inlined
+def _pack(values: Array, at: int, centre: Array, scale: float, panel: Array, row: int) -> None:
+    """Make a row of the panel the scaled deviations of the values from `at` on."""
+    whole = len(centre) // LANES * LANES
+    for feature in range(0, whole, LANES):
+        deviations = load(values, at + feature) - load(centre, feature)
+        store(panel, (feature // SIDE * DEPTH + row) * SIDE + feature % SIDE, deviations * scale)
+    for feature in range(whole, len(centre)):
+        deviation = item(values, at + feature) - item(centre, feature)
+        panel[np.uint64((feature // SIDE * DEPTH + row) * SIDE + feature % SIDE)] = deviation * scale
 
 
 @kernel
-def _groups_and_terms(is_in: Array, bundles: Array) -> tuple[list[int], list[int]]:
-    groups = [group for group in range(len(is_in)) if is_in[group]]
-    is_alone, terms = is_in.copy(), groups[:0]
+def _groups_and_terms(is_in: Array, bundles: Array) -> tuple[Array, Array]:
+    is_term = np.zeros(len(is_in) + len(bundles), np.bool_)
+    for group in range(len(is_in)):
+        is_term[group] = is_in[group]
     for bundle in range(len(bundles)):
-        first, end = bundles[bundle, 0], bundles[bundle, -1] + 1
-        if is_in[first:end].all():
-            is_alone[first:end] = False
-            terms.append(len(is_in) + bundle)
-    return groups, terms + [group for group in groups if is_alone[group]]
+        members = is_term[bundles[bundle, 0] : bundles[bundle, -1] + 1]
+        if members.all():
+            members[:], is_term[len(is_in) + bundle] = False, True
+    return is_in.nonzero()[0], is_term.nonzero()[0]
 
 
 @kernel
-def _find_centre(
-    samples: Array, rows: Array, sizes: Array, means: Array, region: int, groups: list[int], centre: Array
-) -> None:
+def _find_centre(samples: Array, rows: Array, sizes: Array, means: Array, groups: Array, centre: Array) -> None:
     """Measured from a point nearby, so that an offset costs no digits and a constant feature is exact."""
     origin, count = np.empty(len(centre)), len(rows)
     for feature in range(len(centre)):
-        origin[feature] = samples[rows[0], feature] if len(rows) else means[groups[0], region, feature]
+        origin[feature] = samples[rows[0], feature] if len(rows) else means[groups[0], feature]
         centre[feature] = 0.0
     for row in rows:
         for feature in range(len(centre)):
@@ -107,6 +108,6 @@ def _find_centre(
     for group in groups:
         count += sizes[group]
         for feature in range(len(centre)):
-            centre[feature] += sizes[group] * (means[np.uint64(group), region, feature] - origin[feature])
+            centre[feature] += sizes[group] * (means[np.uint64(group), feature] - origin[feature])
     for feature in range(len(centre)):
         centre[feature] = origin[feature] + centre[feature] / count

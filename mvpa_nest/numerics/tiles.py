@@ -11,7 +11,7 @@ from numba.extending import register_jitable
 
 from mvpa_nest.numerics.arrays import Array, frozen
 from mvpa_nest.numerics.compiled import inlined, kernel
-from mvpa_nest.numerics.lanes import LANES, add_product, item, load, spread, store
+from mvpa_nest.numerics.lanes import LANES, add_product, item, load, prefetch, spread, store
 
 SIDE = 8
 TILE = SIDE * SIDE
@@ -76,14 +76,23 @@ def sum_band(matrix: Array, first: int, rows: Array, target: Array, at: int) -> 
         store(target, at + part * LANES, total)
 
 
-@kernel
-def add_panel(triangles: Array, at: int, panel: Array, n_strips: int, depth: int) -> None:
-    """Add `panel.T @ panel` to the triangle that begins `at`. The panel's strips have room for `DEPTH` rows."""
+@inlined
+def add_panel(target: Array, at: int, terms: Array, starts: Array, panel: Array, n_strips: int, depth: int) -> None:
+    """Make the triangle that begins `at` the sum of `panel.T @ panel` and of those that begin at `starts` in `terms`.
+
+    The panel's strips have room for `DEPTH` rows. Adding the terms tile by tile hides the wait for memory.
+    """
     for first in range(0, n_strips, 32):  # these stay in the second cache while the others pass by
         for j in range(first, n_strips):
             for i in range(first, min(first + 32, j + 1)):
-                place = at + strip_start(j) + i * TILE
-                add_tile(triangles, place, 1.0, panel, i * DEPTH * SIDE, panel, j * DEPTH * SIDE, depth)
+                tile = strip_start(j) + i * TILE
+                for place in range(tile, tile + TILE, LANES):
+                    total = spread(0.0)
+                    for start in starts:
+                        total = total + load(terms, start + place)
+                        prefetch(terms, start + place + 4 * TILE)
+                    store(target, at + place, total)
+                add_tile(target, at + tile, 1.0, panel, i * DEPTH * SIDE, panel, j * DEPTH * SIDE, depth)
 
 
 class Triangles(NamedTuple):

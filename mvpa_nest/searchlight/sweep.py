@@ -25,7 +25,7 @@ LABELINGS_PER_LOOP = 4
 LABELINGS_PER_BLOCK = 250
 REGIONS_TO_TRY = 20
 # Generous, because blocks that stay in the processor's cache are faster.
-MATRICES_PER_REGION = 30
+MATRICES_PER_REGION = 5
 
 # The labelings with these numbers; None for the dataset's own.
 Labelings = Callable[[range], Labels] | None
