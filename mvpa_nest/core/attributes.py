@@ -68,9 +68,11 @@ class Collection(MutableMapping[str, Any]):
 
     def __init__(self, kind: str, length: int | None = None, values: Mapping[str, Any] | None = None) -> None:
         # Ordinary assignment would store an entry.
-        self.__dict__.update(kind=kind, length=length, plain={})
+        own = self.__dict__
+        own["kind"], own["length"], own["plain"] = kind, length, {}
         if values:
-            self.update(values)
+            for name, value in dict(values).items():
+                self[name] = value
 
     def __setitem__(self, name: str, value: Any) -> None:
         if isinstance(value, Attribute):

@@ -25,8 +25,10 @@ class Deferred:
 class ConditionalAttributes:
     """A node's by-products, read as `node.ca.name`."""
 
+    _node: Any
+
     def __init__(self, node: Any) -> None:
-        self._node = node
+        self.__dict__["_node"] = node  # without the detour through __setattr__
 
     @property
     def _offered(self) -> dict[str, bool]:

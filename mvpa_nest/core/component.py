@@ -47,8 +47,8 @@ class Component(BaseEstimator):
         yield self
         for name in self._parameters:
             value = getattr(self, name)
-            for item in value if isinstance(value, list | tuple) else [value]:
-                yield from item.walk() if isinstance(item, Component) else [item]
+            for item in value if isinstance(value, (list, tuple)) else (value,):
+                yield from item.walk() if isinstance(item, Component) else (item,)
 
     def __repr__(self, N_CHAR_MAX: int = 0) -> str:
         shown = []

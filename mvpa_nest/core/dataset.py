@@ -39,11 +39,12 @@ class Dataset:
         a: Mapping[str, Any] | None = None,
     ) -> None:
         self._samples = _as_samples(samples)
-        self.sa = Collection("sa", self.nsamples, sa)
-        self.fa = Collection("fa", self.nfeatures, fa)
+        n_samples, n_features = self._samples.shape[:2]
+        self.sa = Collection("sa", n_samples, sa)
+        self.fa = Collection("fa", n_features, fa)
         self.a = Collection("a", None, a)
         # See `provenance`.
-        self.identities = new_identities(self.nsamples)
+        self.identities = new_identities(n_samples)
         self.shaped_by = NOBODY
 
     @property
@@ -104,7 +105,7 @@ class Dataset:
     S, T, C, UT, UC = samples, targets, chunks, uniquetargets, uniquechunks
 
     def __len__(self) -> int:
-        return self.nsamples
+        return len(self._samples)
 
     def __iter__(self) -> Iterator[Self]:
         return (self[row] for row in range(len(self)))

@@ -5,7 +5,7 @@ samples behind them, and so does any index derived from those scores. A dataset 
 cross-validation then refuses to test on those samples.
 """
 
-import secrets
+import os
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,8 @@ NOBODY: frozenset[int] = frozenset()
 
 def new_identities(count: int) -> Array:
     """Identities that no other sample has, in this process or another."""
-    return secrets.randbits(62) + np.arange(count, dtype=np.int64)
+    first = int.from_bytes(os.urandom(8)) >> 2
+    return np.arange(first, first + count, dtype=np.int64)
 
 
 def as_baseline(identities: Array) -> Array:

@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import lru_cache
 
 import numpy as np
 
@@ -27,6 +28,12 @@ def root_seed() -> int:
 
 def stream(root: int, purpose: str, index: int = 0) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(root, spawn_key=(zlib.crc32(purpose.encode()), index)))
+
+
+@lru_cache
+def derived_seed(root: int, purpose: str, bits: int) -> int:
+    """The first number of a stream, for code that has a generator of its own. Starting one takes as long as a fit."""
+    return int(stream(root, purpose).integers(2**bits))
 
 
 def generator_stream(own_seed: int | np.random.Generator | np.random.RandomState | None) -> np.random.Generator:

@@ -12,7 +12,7 @@ from mvpa_nest.core.dataset import Dataset
 from mvpa_nest.core.errors import listing
 from mvpa_nest.core.people import one_label_groups
 from mvpa_nest.engine.time_blocks import find_time_blocks
-from mvpa_nest.numerics.arrays import Array, frozen
+from mvpa_nest.numerics.arrays import Array, all_finite, frozen
 
 guards_are_on = ContextVar("guards_are_on", default=True)
 
@@ -76,16 +76,11 @@ def checked_samples(samples: Array, allow_nan: bool = False) -> Array:
         floats = frozen(samples.astype(np.float32 if is_small else np.float64, copy=False))
     except (TypeError, ValueError) as error:
         raise ValueError(f"The samples must be numbers, but {error}.") from None
-    if allow_nan and not np.isinf(floats).any():  # a table's missing cells
+    if all_finite(floats) or (allow_nan and not np.isinf(floats).any()):  # a table has missing cells
         return floats
-    # Any NaN or infinity shows in its row's sum, which BLAS finds several times faster than a test of each value.
-    with np.errstate(all="ignore"):
-        suspects = np.flatnonzero(~np.isfinite(floats @ np.ones(floats.shape[1], floats.dtype)))
-    for row in suspects:
-        for column in np.flatnonzero(~np.isfinite(floats[row])):
-            features = np.flatnonzero(~np.isfinite(floats).all(axis=0))
-            raise ValueError(
-                f"The samples hold NaN or infinite values, first in sample {row}, feature {column}. "
-                f"Drop the affected features, {listing(features)}, with remove_nonfinite_features(ds), or fill them in."
-            )
-    return floats
+    is_bad = ~np.isfinite(floats)
+    row, column = divmod(int(is_bad.argmax()), floats.shape[1])
+    raise ValueError(
+        f"The samples hold NaN or infinite values, first in sample {row}, feature {column}. Drop the affected "
+        f"features, {listing(np.flatnonzero(is_bad.any(axis=0)))}, with remove_nonfinite_features(ds), or fill them in."
+    )

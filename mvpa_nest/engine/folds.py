@@ -92,7 +92,7 @@ def _split(rows: Rows, labels: Labels, numbers: Array, part: Dataset, partitions
         if partitions is None or partitions not in part.sa or part.sa.array(partitions).dtype == bool:
             partitions = part.a.plain.get("partitions_attr", "partitions")
         values = part.sa.array(partitions)
-        train, test = np.flatnonzero(values == 1), np.flatnonzero(values == 2)
+        train, test = (values == 1).nonzero()[0], (values == 2).nonzero()[0]
         if not len(train) or not len(test):
             raise PartitionError(
                 f"A fold needs samples to train on (partition 1) and to test on (2), but sa.{partitions} "

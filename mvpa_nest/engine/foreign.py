@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import clone
 
 from mvpa_nest.core.errors import LeakageError, LearnerError, PartitionError
-from mvpa_nest.core.streams import stream
+from mvpa_nest.core.streams import derived_seed
 from mvpa_nest.engine.rows import Rows
 from mvpa_nest.numerics.arrays import Array, strips
 
@@ -17,7 +17,7 @@ def seeded_clone(estimator: Any, seed: int) -> Any:
     """An unfitted copy in which nothing is left to NumPy's global random state, which threads would race for."""
     parameters = estimator.get_params() if hasattr(estimator, "get_params") else {}
     unseeded = [name for name, value in parameters.items() if name.endswith("random_state") and value is None]
-    seeds = {name: int(stream(seed, name).integers(2**31)) for name in unseeded}
+    seeds = {name: derived_seed(seed, name, 31) for name in unseeded}
     if _is_plain(estimator, parameters):  # cloning and seeding would read its signature three more times
         return type(estimator)(**parameters | seeds)
     twin = clone(estimator, safe=False)

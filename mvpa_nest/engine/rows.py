@@ -16,6 +16,7 @@ from mvpa_nest.engine.memo import Remembering, Value
 from mvpa_nest.engine.source import Source
 from mvpa_nest.numerics.arrays import Array, frozen, times, transposed
 from mvpa_nest.numerics.gather import gather
+from mvpa_nest.numerics.gram import weighted_sums
 from mvpa_nest.numerics.moments import Moments
 from mvpa_nest.numerics.tiles import Triangles
 
@@ -34,9 +35,9 @@ class Rows(Remembering):
     """
 
     def __init__(self, source: Source, index: Array | None = None) -> None:
-        self.source, self._is_whole = source, index is None
+        self.source, self.call, self._is_whole = source, source.call, index is None
         self.index = frozen(np.arange(source.data.shape[1]) if index is None else index)
-        super().__init__()
+        self._clear()
 
     @classmethod
     def of(cls, ds: Dataset, space: str = "targets", seed: int | None = None, n_jobs: int | None = 1) -> "Rows":
@@ -55,10 +56,6 @@ class Rows(Remembering):
     @property
     def width(self) -> int:
         return self.source.data.shape[2]
-
-    @property
-    def call(self) -> Call:
-        return self.source.call
 
     @property
     def sample_numbers(self) -> Array:
@@ -168,13 +165,10 @@ class Rows(Remembering):
     def _products(self, other: "Rows") -> Array:
         if self.width * max(len(self), len(other)) <= MOST_VALUES_TO_COPY or self.width <= FEATURES_PER_PASS:
             return self.samples @ transposed(other.samples)
+        strips = np.array_split(np.arange(self.width)[np.newaxis], self.width // FEATURES_PER_PASS + 1, axis=1)
         return sum(  # type: ignore[return-value]
-            self.source.rows(self.index, strip) @ transposed(other.source.rows(other.index, strip))
-            for strip in self._strips()
+            self.source.rows(self.index, strip) @ transposed(other.source.rows(other.index, strip)) for strip in strips
         )
-
-    def _strips(self) -> list[Array]:
-        return np.array_split(np.arange(self.width)[np.newaxis], self.width // FEATURES_PER_PASS + 1, axis=1)
 
     def gram_in_place(self) -> tuple[Array, Array]:
         """`gram()` without copying it: a matrix (region, row, row), and where in it these rows are."""
@@ -203,8 +197,7 @@ class Rows(Remembering):
         """Weighted sums of the samples: (problem, k, sample) -> (problem, k, feature)."""
         if self.width <= FEATURES_PER_PASS:
             return times(coefficients, self.samples)
-        parts = [times(coefficients, self.source.rows(self.index, strip)) for strip in self._strips()]
-        return np.concatenate(parts, axis=-1)
+        return weighted_sums(frozen(coefficients), self.source.data, self.index)
 
 
 def require_room(n_values: int, what: str) -> None:

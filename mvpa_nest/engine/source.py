@@ -12,7 +12,7 @@ from mvpa_nest.engine.labels import Labels
 from mvpa_nest.engine.threads import count_blas_threads, count_workers, in_threads
 from mvpa_nest.numerics.arrays import Array, frozen
 from mvpa_nest.numerics.gather import gather
-from mvpa_nest.numerics.gram import row_products
+from mvpa_nest.numerics.gram import row_products, squared_lengths
 from mvpa_nest.numerics.moments import Moments, class_moments, merged
 from mvpa_nest.numerics.scatter import group_sums, scatter
 from mvpa_nest.numerics.tiles import Triangles
@@ -81,7 +81,7 @@ class Source:
 
     def squared_norms(self) -> Array:
         """(region, row)"""
-        return self.cache.get("norms", 0, lambda: np.einsum("rij,rij->ri", self.data, self.data, dtype=np.float64))
+        return self.cache.get("norms", 0, lambda: squared_lengths(self.data))
 
     def moments(self, index: Array, labels: Labels) -> Moments:
         n_rows, row_size = len(self.samples), max(len(self.data), len(labels)) * self.data.shape[2]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from multiprocessing.pool import ThreadPool
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
@@ -34,7 +34,7 @@ class _BlasLimit:
 
     lock = threading.Lock()
     users = 0
-    limiter: Any = None
+    lowered: ClassVar[dict[Any, int]] = {}  # each library's threads beforehand
 
 
 @contextmanager
@@ -42,7 +42,9 @@ def one_blas_thread() -> Iterator[None]:
     """BLAS rounds differently with more threads, and its threads would compete with the workers."""
     with _BlasLimit.lock:
         if _BlasLimit.users == 0:
-            _BlasLimit.limiter = _blas_libraries().limit(limits=1)
+            _BlasLimit.lowered = {library: n for library in _blas_libraries() if (n := library.num_threads) != 1}
+            for library in _BlasLimit.lowered:
+                library.set_num_threads(1)
         _BlasLimit.users += 1
     try:
         yield
@@ -50,13 +52,14 @@ def one_blas_thread() -> Iterator[None]:
         with _BlasLimit.lock:
             _BlasLimit.users -= 1
             if _BlasLimit.users == 0:
-                _BlasLimit.limiter.restore_original_limits()
+                for library, count in _BlasLimit.lowered.items():
+                    library.set_num_threads(count)
 
 
 def count_blas_threads() -> int:
-    return min((library["num_threads"] for library in _blas_libraries().info()), default=1)
+    return min((library.num_threads for library in _blas_libraries()), default=1)
 
 
 @cache
-def _blas_libraries() -> Any:
-    return ThreadpoolController().select(user_api="blas")
+def _blas_libraries() -> list[Any]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mvpa_nest.core.streams import stream
+from mvpa_nest.core.streams import derived_seed
 from mvpa_nest.engine.labels import Labels
 from mvpa_nest.engine.model import Model, Prediction
 from mvpa_nest.engine.rows import Rows
@@ -30,7 +30,7 @@ class RandomClassifier(Classifier):
     tags = ("random", "non-deterministic", "oneclass-binary")
 
     def solve(self, train: Rows, labels: Labels) -> Model:
-        salt = int(stream(train.call.seed, "guesses").integers(2**62)) * 2 + 1
+        salt = derived_seed(train.call.seed, "guesses", 62) * 2 + 1
         return _Guesses(n_problems(train, labels), labels.n_classes, salt, self.same)
 
     def __sklearn_tags__(self) -> Any:

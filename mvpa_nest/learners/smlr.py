@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from mvpa_nest.core.errors import ConvergenceError, require
-from mvpa_nest.core.streams import stream
+from mvpa_nest.core.streams import derived_seed
 from mvpa_nest.engine.labels import Labels
 from mvpa_nest.engine.model import Model, Weights
 from mvpa_nest.engine.rows import Rows
@@ -52,7 +52,7 @@ class SMLR(Classifier):
 
     def solve(self, train: Rows, labels: Labels) -> Model:
         require(self, "lm", self.lm > 0, "positive")
-        seed = int(stream(train.call.seed if self.seed is None else self.seed, "SMLR").integers(2**62))
+        seed = derived_seed(train.call.seed if self.seed is None else self.seed, "SMLR", 62)
         return solve_each(partial(self._solve_one, seed), train, labels)
 
     def _solve_one(self, seed: int, train: Rows, labels: Labels) -> Model:

@@ -14,6 +14,8 @@ VALUES_PER_STRIP = 2**17
 
 def frozen(array: Array) -> Array:
     """A read-only, contiguous view: shared data cannot be damaged, and numba compiles for one kind of array only."""
+    if (flags := array.flags).c_contiguous and not flags.writeable and type(array) is np.ndarray:
+        return array
     view = np.ascontiguousarray(array).view()
     view.setflags(write=False)
     return view
@@ -27,6 +29,15 @@ def strips(length: int, breadth: int) -> list[slice]:
     """Cut an axis so that working copies of a strip, `breadth` values across, stay small and in the cache."""
     step = max(VALUES_PER_STRIP // max(breadth, 1), 32)
     return [slice(start, start + step) for start in range(0, length, step)]
+
+
+@kernel
+def all_finite(matrix: Array) -> bool:
+    """Without NumPy's array of marks, which takes several times as long."""
+    values, n_bad = matrix.reshape(-1), 0
+    for index in range(len(values)):
+        n_bad += not abs(values[index]) < np.inf
+    return n_bad == 0
 
 
 def class_counts(codes: Array, n_classes: int) -> Array:

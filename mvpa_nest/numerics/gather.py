@@ -4,6 +4,7 @@ import numpy as np
 
 from mvpa_nest.numerics.arrays import Array
 from mvpa_nest.numerics.compiled import kernel
+from mvpa_nest.numerics.lanes import prefetch
 
 
 @kernel
@@ -14,7 +15,9 @@ def gather(data: Array, rows: Array, columns: Array) -> Array:
         wanted = columns[region % len(columns)]
         for row in range(len(rows)):
             source, target = data[region % len(data), rows[row]], picked[region, row]
+            coming = data[region % len(data), rows[min(row + 1, len(rows) - 1)]]
             for column in range(len(wanted)):
+                prefetch(coming, wanted[column])
                 target[column] = source[np.uint64(wanted[column])]
     return picked
 
