@@ -17,6 +17,9 @@ from mvpa_nest.learners.svm_model import appearance_ranks, contest_model
 from mvpa_nest.numerics.arrays import Array
 from mvpa_nest.numerics.smo import MAX_SAMPLES, MAX_STEPS
 
+# LIBSVM draws only for probabilities. This spares seeding a generator, or moving the user's on.
+_UNUSED = np.random.RandomState(0)
+
 
 def has_room_for_kernel(train: Rows) -> bool:
     """Otherwise LIBSVM computes rows of the kernel matrix as it needs them."""
@@ -35,10 +38,10 @@ def solve_with_libsvm(machine: Any, tolerance: float, weights: Array, train: Row
     # scikit-learn sorts the classes and LIBSVM itself takes them as they appear, so they go in under their ranks.
     ranks = appearance_ranks(labels)
     if machine.form == "NU_SVC":
-        estimator = svm.NuSVC(nu=machine.nu, tol=tolerance, random_state=0)
+        estimator = svm.NuSVC(nu=machine.nu, tol=tolerance)
     else:
         by_rank = dict(zip(ranks[0].tolist(), weights.tolist(), strict=True))
-        estimator = svm.SVC(C=machine.C, tol=tolerance, class_weight=by_rank, random_state=0)
+        estimator = svm.SVC(C=machine.C, tol=tolerance, class_weight=by_rank)
     fitted = _fit(estimator, machine.kernel, train, ranks[0][labels.values[0]])
     return contest_model(train, machine.kernel, labels, ranks, *_as_contests(fitted, ranks[0], labels.values[0]))
 
@@ -46,7 +49,7 @@ def solve_with_libsvm(machine: Any, tolerance: float, weights: Array, train: Row
 def _fit(estimator: Any, kernel: Any, train: Rows, targets: Array) -> Any:
     options = None if has_room_for_kernel(train) else kernel.libsvm_options()
     data = train.samples if options else kernel.between(train, train)
-    vars(estimator).update(options or {"kernel": "precomputed"}, max_iter=max(MAX_STEPS, 100 * len(train)))
+    vars(estimator).update(options or {"kernel": "precomputed"}, max_iter=max(MAX_STEPS, 100 * len(train)), random_state=_UNUSED)
     checked_already = sklearn.config_context(assume_finite=True, skip_parameter_validation=True)
     with data_errors_as(FailedToTrainError, estimator), checked_already:
         estimator.fit(data[0], targets)

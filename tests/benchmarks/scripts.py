@@ -98,9 +98,12 @@ def main(suite_name, job, path):
     ds = suite.Dataset(saved["samples"], sa={"targets": saved["targets"].astype(str), "chunks": saved["chunks"]})
     if "voxel_indices" in saved:
         ds.fa["voxel_indices"] = saved["voxel_indices"]
-    started = time.time()
-    result = globals()[job](suite, ds)
-    print("\n" + json.dumps([time.time() - started, result]))
+    times = []
+    while not times or (len(times) < 5 and sum(times) < 4):  # as often as this package gets to try
+        started = time.time()
+        result = globals()[job](suite, ds)
+        times.append(time.time() - started)
+    print("\n" + json.dumps([min(times), result]))
 
 
 if __name__ == "__main__":
