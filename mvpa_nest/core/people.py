@@ -23,7 +23,7 @@ def one_label_groups(ds: Dataset, space: str) -> dict[str, Array]:
         return {}
     names = [name for name in ("chunks", *people_attrs(ds, space)) if name in ds.sa and ds.sa.array(name).ndim == 1]
     groups = {name: factorize(ds.sa.array(name))[1] for name in names}
-    return {name: codes for name, codes in groups.items() if codes.max() + 1 < len(ds) and nests(codes, labels[1])}
+    return {name: codes for name, codes in groups.items() if nests(codes, labels[1]) and codes.max() + 1 < len(ds)}
 
 
 def nests(inner: Array, outer: Array) -> bool:

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Callable, Hashable, Sequence
-from contextlib import ExitStack
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -89,21 +88,21 @@ def _run_job(
     job: tuple[Sequence[Solver], dict[int, Fold]], examine: Examine | None, skip_failures: bool
 ) -> dict[int, list[Outcome]]:
     solvers, folds = job
-    with ExitStack() as memories:
-        first = next(iter(folds.values()))
-        train, labels = memories.enter_context(first.train.fresh()), first.labels.fresh()
-        folds = {
-            number: Fold(train, labels, memories.enter_context(fold.test.fresh()), fold.truth)
-            for number, fold in folds.items()
-        }
-        attempt = _attempt if skip_failures else _train_and_test
-        by_solver, in_use, is_crowded = [], [train, *(fold.test for fold in folds.values())], False
+    first = next(iter(folds.values()))
+    train, labels = first.train.fresh(), first.labels.fresh()
+    folds = {number: Fold(train, labels, fold.test.fresh(), fold.truth) for number, fold in folds.items()}
+    attempt = _attempt if skip_failures else _train_and_test
+    by_solver, in_use, is_crowded = [], [train, *(fold.test for fold in folds.values())], False
+    try:
         for solver in solvers:
             by_solver.append(attempt(solver, folds, examine))
             # Once memory is short, only neighbours in the list share their work.
             if is_crowded := is_crowded or train.remembered_bytes > BUDGET // 2:
                 for rows in in_use:
                     rows.forget_idle()
+    finally:
+        for rows in in_use:
+            rows.__exit__()
     return {number: [outcomes[position] for outcomes in by_solver] for position, number in enumerate(folds)}
 
 

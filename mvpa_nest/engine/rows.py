@@ -178,7 +178,7 @@ class Rows(Remembering):
 
     def squared_norms(self) -> Array:
         """(region, sample)"""
-        return self.source.squared_norms()[:, self.index]
+        return self.source.squared_norms().take(self.index, axis=1)
 
     def spread(self) -> tuple[Array, Triangles]:
         """The mean (region, 1, feature), and `scatter()` in the form that solving reads."""
