@@ -49,7 +49,9 @@ def solve_with_libsvm(machine: Any, tolerance: float, weights: Array, train: Row
 def _fit(estimator: Any, kernel: Any, train: Rows, targets: Array) -> Any:
     options = None if has_room_for_kernel(train) else kernel.libsvm_options()
     data = train.samples if options else kernel.between(train, train)
-    vars(estimator).update(options or {"kernel": "precomputed"}, max_iter=max(MAX_STEPS, 100 * len(train)), random_state=_UNUSED)
+    vars(estimator).update(
+        options or {"kernel": "precomputed"}, max_iter=max(MAX_STEPS, 100 * len(train)), random_state=_UNUSED
+    )
     checked_already = sklearn.config_context(assume_finite=True, skip_parameter_validation=True)
     with data_errors_as(FailedToTrainError, estimator), checked_already:
         estimator.fit(data[0], targets)
