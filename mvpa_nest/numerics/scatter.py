@@ -56,7 +56,7 @@ def _fill(
     panel[-DEPTH * SIDE :] = 0.0
     for region in range(len(data)):
         centre, samples = centres[region], data[region]
-        _find_centre(samples, rows, sizes, means[:, region], groups, centre)
+        _find_centre(samples, rows, sizes, means, region, groups, centre)
         source, starts = terms.reshape(-1), (wanted * len(data) + region) * length
         # Beside its own scatter, a group adds that of as many rows at its mean.
         for first in range(0, len(rows) + len(groups), DEPTH):
@@ -103,11 +103,13 @@ def _groups_and_terms(is_in: Array, bundles: Array) -> tuple[Array, Array]:
 
 
 @kernel
-def _find_centre(samples: Array, rows: Array, sizes: Array, means: Array, groups: Array, centre: Array) -> None:
+def _find_centre(
+    samples: Array, rows: Array, sizes: Array, means: Array, region: int, groups: Array, centre: Array
+) -> None:
     """Measured from a point nearby, so that an offset costs no digits and a constant feature is exact."""
     origin, count = np.empty(len(centre)), len(rows)
     for feature in range(len(centre)):
-        origin[feature] = samples[rows[0], feature] if len(rows) else means[groups[0], feature]
+        origin[feature] = samples[rows[0], feature] if len(rows) else means[groups[0], region, feature]
         centre[feature] = 0.0
     for row in rows:
         for feature in range(len(centre)):
@@ -115,6 +117,6 @@ def _find_centre(samples: Array, rows: Array, sizes: Array, means: Array, groups
     for group in groups:
         count += sizes[group]
         for feature in range(len(centre)):
-            centre[feature] += sizes[group] * (means[np.uint64(group), feature] - origin[feature])
+            centre[feature] += sizes[group] * (means[np.uint64(group), region, feature] - origin[feature])
     for feature in range(len(centre)):
         centre[feature] = origin[feature] + centre[feature] / count
