@@ -40,6 +40,11 @@ def _joined(compute: Callable[[Rows], Array], rows: Rows, step: int) -> Array:
     return joined
 
 
+def mean_of(rows: Rows) -> Array:
+    """(region, 1, feature)"""
+    return rows.memo("mean", lambda: rows.combine(np.ones((1, 1, len(rows)))) / len(rows))
+
+
 def squared_distances(train: Rows, other: Rows) -> Array:
     """(region, training sample, other sample)"""
     return other.memo(("distances", train), lambda: frozen(distances_from_products(*distance_terms(train, other))))

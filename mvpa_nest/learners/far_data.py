@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from mvpa_nest.engine.geometry import is_far
+from mvpa_nest.engine.geometry import is_far, mean_of
 from mvpa_nest.engine.labels import Labels
 from mvpa_nest.engine.model import Model, Prediction, Sensitivities, Weights, WrappedModel
 from mvpa_nest.engine.rows import Rows
@@ -23,9 +21,7 @@ def solve_near_origin(solve: Solve, train: Rows, labels: Labels) -> Model:
 
 def far_origin(train: Rows) -> Array | None:
     """The mean (region, 1, feature), if the samples are far enough out to be measured from it."""
-    if not is_far(train, LEAST_SPREAD):
-        return None
-    return train.memo("origin", lambda: train.as_stored().mean(axis=1, dtype=np.float64, keepdims=True))
+    return mean_of(train) if is_far(train, LEAST_SPREAD) else None
 
 
 def _shifted(rows: Rows, origin: Array) -> Rows:

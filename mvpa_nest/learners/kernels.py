@@ -7,7 +7,7 @@ import numpy as np
 
 from mvpa_nest.core.component import Component
 from mvpa_nest.core.errors import FailedToTrainError, require
-from mvpa_nest.engine.geometry import in_strips, squared_distances
+from mvpa_nest.engine.geometry import centred_gram, in_strips, squared_distances
 from mvpa_nest.engine.rows import Rows, require_room
 from mvpa_nest.numerics.arrays import Array, frozen
 
@@ -64,6 +64,18 @@ class LinearKernel(Kernel):
 
     def libsvm_options(self) -> dict[str, Any]:
         return {"kernel": "linear"}
+
+
+class CentredKernel(Kernel):
+    """`x.y` about the training mean, for samples far from the origin. The folds still share one Gram matrix."""
+
+    @property
+    def as_line(self) -> tuple[float, float]:
+        return 1.0, 0.0
+
+    def between(self, train: Rows, other: Rows) -> Array:
+        shares = np.full(len(train), 1 / len(train))
+        return other.memo((CentredKernel, train), lambda: frozen(centred_gram(train, other, shares)))
 
 
 class LinearLSKernel(LinearKernel):

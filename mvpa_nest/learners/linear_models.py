@@ -7,9 +7,10 @@ from typing import Any, Literal
 import numpy as np
 from scipy.special import expit, softmax
 
-from mvpa_nest.engine.geometry import in_strips, of_samples
+from mvpa_nest.engine.geometry import in_strips, mean_of, of_samples
 from mvpa_nest.engine.model import Model, Prediction, Weights, WrappedModel
 from mvpa_nest.engine.rows import Rows
+from mvpa_nest.learners.kernels import CentredKernel
 from mvpa_nest.numerics.arrays import Array, frozen, times, transposed
 from mvpa_nest.numerics.gather import best_classes
 
@@ -78,7 +79,10 @@ class KernelModel(ScoringModel):
         slope, constant = self.kernel.as_line
         coefficients = self._by_function()
         biases = self.biases + constant * coefficients.sum(axis=-1)
-        return Weights(self.train.combine(slope * coefficients), biases, self.kind)
+        values = self.train.combine(slope * coefficients)
+        if isinstance(self.kernel, CentredKernel):
+            biases -= (values * mean_of(self.train)).sum(axis=-1)
+        return Weights(values, biases, self.kind)
 
     def _by_function(self) -> Array:
         return self.coefficients

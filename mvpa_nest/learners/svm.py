@@ -8,14 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mvpa_nest.core.errors import ConvergenceError, require, require_choice
+from mvpa_nest.engine.geometry import is_far
 from mvpa_nest.engine.labels import Labels
 from mvpa_nest.engine.model import Model
 from mvpa_nest.engine.rows import Rows
 from mvpa_nest.engine.solving import n_problems, solve_groups
 from mvpa_nest.learners.base import Learner
 from mvpa_nest.learners.class_weights import ClassWeight, class_weights
-from mvpa_nest.learners.far_data import solve_near_origin
-from mvpa_nest.learners.kernels import Kernel, LinearKernel, LinearLSKernel, RbfLSKernel
+from mvpa_nest.learners.far_data import LEAST_SPREAD, solve_near_origin
+from mvpa_nest.learners.kernels import CentredKernel, Kernel, LinearKernel, LinearLSKernel, RbfLSKernel
 from mvpa_nest.learners.libsvm import has_room_for_kernel, solve_with_libsvm
 from mvpa_nest.learners.svm_model import appearance_ranks, contest_model
 from mvpa_nest.numerics import smo
@@ -61,6 +62,8 @@ class _SupportVectorMachine(Learner):
         self._check(machine)
         tolerance = self.epsilon or (1e-3 if machine.form.startswith("NU") else 5e-5)
         costs, weights = _absolute_c(machine, train), self._class_factors(machine, labels)
+        if isinstance(machine.kernel, LinearKernel) and has_room_for_kernel(train) and is_far(train, LEAST_SPREAD):
+            machine = machine._replace(kernel=CentredKernel())
 
         def solve(rows: Rows, labels: Labels) -> Model:
             if machine.form == "C_SVC" and has_room_for_kernel(rows):

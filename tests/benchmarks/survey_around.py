@@ -270,6 +270,13 @@ def decode_and_predict(ds):
     return lambda: (command(*decode), command("predict", file("out"), file("ds.h5"), *out, file("new.tsv"))), None
 
 
+def searchlight_and_report(ds):
+    mv.h5save(file("ds.h5"), in_brain(ds[:, :300])[0])
+    out = ("--overwrite", "--out")
+    search = ("searchlight", file("ds.h5"), "--folds", 3, "--jobs", 1, *out, file("maps"))
+    return lambda: (command(*search), command("report", file("maps"), *out, file("maps.html"))), None
+
+
 # Folds, groups and alignment
 
 
@@ -330,6 +337,6 @@ JOBS = (
     anova, boxcars, event_labels, hrf, load_nifti, load_gzipped, to_nifti, load_bids, load_gifti, load_cifti,
     load_table, from_frame, load_attributes, load_events, save_and_load, save_result, report, plot_map, describe,
     decode_and_predict, partition, stratify, t_test, flip_signs, flip_with_tfce, null_groups, procrustes, hyperalign,
-    dissimilarities,
+    dissimilarities, searchlight_and_report,
 )
 # fmt: on
