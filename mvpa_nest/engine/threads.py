@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from multiprocessing.pool import ThreadPool
 from typing import Any, ClassVar, TypeVar
 
@@ -26,7 +26,18 @@ def in_threads(work: Callable[[Job], Result], jobs: Sequence[Job], n_threads: in
         yield from map(work, jobs)
         return
     with ThreadPool(min(n_threads, len(jobs))) as pool:  # unlike an executor, it lets Ctrl-C end the process at once
-        yield from pool.imap(work, jobs)
+        for result, error in pool.imap(partial(_outcome, work), jobs):
+            if error is not None:
+                raise error
+            yield result
+
+
+def _outcome(work: Callable[[Job], Any], job: Job) -> tuple[Any, BaseException | None]:
+    """The pool would wait for ever for a job that ends with `sys.exit` or `KeyboardInterrupt`."""
+    try:
+        return work(job), None
+    except BaseException as error:
+        return None, error
 
 
 class _BlasLimit:
