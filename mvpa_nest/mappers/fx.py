@@ -136,6 +136,8 @@ def l2_normed(x: Any, norm: float = 1.0, *, axis: int | None = None) -> Array:
 
 
 def _normed(x: Any, norm: float, axis: int | None, power: np.ufunc, root: np.ufunc) -> Array:
+    x = np.asanyarray(x)
+    x = x if np.can_cast(x.dtype, np.float64) else x.astype(np.float64)  # such as objects from a mixed frame
     sizes = root(power(x, dtype=np.float64).sum(axis=axis, keepdims=True))
     return np.multiply(x, norm / np.where(sizes == 0, 1.0, sizes), dtype=np.float64)
 

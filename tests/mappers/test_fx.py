@@ -65,3 +65,9 @@ def test_small_integers_do_not_overflow():
 
 def test_zeros_stay_zeros_when_normed():
     assert mv.l1_normed([0, 0]).tolist() == mv.l2_normed([0, 0]).tolist() == [0, 0]
+
+
+def test_norming_takes_numbers_stored_as_objects():
+    values = np.array([3, 4.0], dtype=object)
+    assert_allclose(mv.l1_normed(values), [3 / 7, 4 / 7])
+    assert_allclose(mv.l2_normed(values), [0.6, 0.8])
