@@ -24,7 +24,7 @@ class PackedRows(Rows):
     """Rows whose index is spelled out whenever it is read. `fresh()` gives ordinary ones."""
 
     def __init__(self, rows: Rows) -> None:
-        self.source, self.call, self._is_whole, self._runs = rows.source, rows.call, False, _Runs(rows.index)
+        self.source, self._is_whole, self._runs = rows.source, False, _Runs(rows.index)
         self._clear()
 
     def __len__(self) -> int:

@@ -35,7 +35,7 @@ class Rows(Remembering):
     """
 
     def __init__(self, source: Source, index: Array | None = None) -> None:
-        self.source, self.call, self._is_whole = source, source.call, index is None
+        self.source, self._is_whole = source, index is None
         self.index = frozen(np.arange(source.data.shape[1]) if index is None else index)
         self._clear()
 
@@ -58,6 +58,10 @@ class Rows(Remembering):
         return self.source.data.shape[2]
 
     @property
+    def call(self) -> Call:
+        return self.source.call
+
+    @property
     def sample_numbers(self) -> Array:
         """The positions of these rows in the call's dataset."""
         return self.source.samples[self.index]
@@ -72,7 +76,7 @@ class Rows(Remembering):
 
     def memo_for_call(self, key: Hashable, n_bytes: int, compute: Callable[[], Value]) -> Value:
         """`memo` for costly work that other blocks of labelings need too. It lasts while the call has room."""
-        return self.source.cache.get((key, self.index.tobytes()), n_bytes, compute)
+        return self.source.remember((key, self.index.tobytes()), n_bytes, compute)
 
     # Narrowing
 

@@ -1,11 +1,12 @@
 """The samples that several `Rows` look at, and the sums that they share."""
 
 import operator
+from collections.abc import Callable, Hashable
 from functools import cached_property, reduce
 
 import numpy as np
 
-from mvpa_nest.engine.cache import BUDGET, Cache
+from mvpa_nest.engine.cache import BUDGET, Cache, Value
 from mvpa_nest.engine.call import Call
 from mvpa_nest.engine.groups import Groups
 from mvpa_nest.engine.labels import Labels
@@ -47,8 +48,11 @@ class Source:
 
     def __init__(self, data: Array, call: Call, samples: Array, features: Array | None) -> None:
         self.data, self.call, self.samples, self.features = frozen(data), call, samples, features
-        self.cache = Cache()
+        self._cache = Cache()
         self._gram_cache = Cache()  # apart, so that nothing pushes it out
+
+    def remember(self, key: Hashable, n_bytes: int, compute: Callable[[], Value]) -> Value:
+        return self._cache.get(key, n_bytes, compute)
 
     def rows(self, index: Array, columns: Array | None = None) -> Array:
         """(region, row, feature) in float64."""
@@ -81,7 +85,7 @@ class Source:
 
     def squared_norms(self) -> Array:
         """(region, row)"""
-        return self.cache.get("norms", 0, lambda: squared_lengths(self.data))
+        return self._cache.get("norms", 0, lambda: squared_lengths(self.data))
 
     def moments(self, index: Array, labels: Labels) -> Moments:
         n_rows, row_size = len(self.samples), max(len(self.data), len(labels)) * self.data.shape[2]
@@ -112,7 +116,7 @@ class Source:
         if not all(sizes):
             return compute()
         n_bytes = 16 * n_classes * max(len(self.data), len(codes)) * self.data.shape[2] + codes.nbytes
-        return self.cache.get(("moments", n_classes, rows.tobytes(), codes.tobytes()), n_bytes, compute)
+        return self._cache.get(("moments", n_classes, rows.tobytes(), codes.tobytes()), n_bytes, compute)
 
     def spread(self, index: Array) -> tuple[Array, Triangles]:
         """These rows' mean (region, 1, feature), and their scatter about it."""
@@ -121,7 +125,7 @@ class Source:
             is_whole, loose = groups.covered_by(index)
             if 2 * len(loose) < len(index) and len(groups.sizes) > 2:
                 n_bytes = len(groups.sizes) * self._bytes_per_scatter
-                sums = self.cache.get("scatters", n_bytes, lambda: group_sums(self.data, groups.codes))
+                sums = self._cache.get("scatters", n_bytes, lambda: group_sums(self.data, groups.codes))
                 return scatter(self.data, loose, is_whole, sums)
         return scatter(self.data, index)
 

@@ -85,7 +85,7 @@ TYPES = {
     "RidgeClf": ".learners.ridge:RidgeClf",
     "Sensitivity": ".learners.sensitivity:Sensitivity",
     "SKLLearnerAdapter": ".learners.skl:SKLLearnerAdapter",
-    "EstimatorModel": ".learners.skl:EstimatorModel",
+    "EstimatorModel": ".learners.skl:_Fitted",
     "SMLR": ".learners.smlr:SMLR",
     "SVM": ".learners.svm:SVM",
     "LinearCSVMC": ".learners.svm:LinearCSVMC",
