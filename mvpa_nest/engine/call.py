@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from mvpa_nest.core.errors import listing
 from mvpa_nest.core.people import one_label_groups
 from mvpa_nest.engine.time_blocks import find_time_blocks
 from mvpa_nest.numerics.arrays import Array, all_finite, frozen
+from mvpa_nest.numerics.lazy import cached_property
 
 guards_are_on = ContextVar("guards_are_on", default=True)
 

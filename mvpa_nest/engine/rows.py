@@ -37,7 +37,7 @@ class Rows(Remembering):
     def __init__(self, source: Source, index: Array | None = None) -> None:
         self.source, self._is_whole = source, index is None
         self.index = frozen(np.arange(source.data.shape[1]) if index is None else index)
-        self._clear()
+        super().__init__()
 
     @classmethod
     def of(cls, ds: Dataset, space: str = "targets", seed: int | None = None, n_jobs: int | None = 1) -> "Rows":

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Hashable
-from functools import cached_property, reduce
+from functools import reduce
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from mvpa_nest.engine.threads import count_blas_threads, count_workers, in_threa
 from mvpa_nest.numerics.arrays import Array, frozen
 from mvpa_nest.numerics.gather import gather
 from mvpa_nest.numerics.gram import row_products, squared_lengths
+from mvpa_nest.numerics.lazy import cached_property
 from mvpa_nest.numerics.moments import Moments, class_moments, merged
 from mvpa_nest.numerics.scatter import group_sums, scatter
 from mvpa_nest.numerics.tiles import Triangles

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import sklearn
+from sklearn.base import is_classifier
 
 from mvpa_nest.engine.model import Model
 from mvpa_nest.learners.skl import SKLLearnerAdapter, _Fitted
@@ -65,6 +66,9 @@ def _grow(forest: Any, samples: Array, targets: Array) -> list[Any]:
     settings = {name: getattr(forest, name) for name in forest.estimator_params}
     # Seeding a generator again takes a hundredth of the time of making one.
     random, n_samples, trees = np.random.RandomState(forest.random_state), len(samples), []
+    classes = np.unique(targets) if is_classifier(forest) else None
+    if classes is not None:  # scikit-learn looks here before it searches each tree's targets for them
+        targets = targets.view(np.dtype(targets.dtype, metadata={"unique": classes}))
     with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
         for seed in random.randint(2**31 - 1, size=forest.n_estimators).tolist():
             counts = None
@@ -74,6 +78,8 @@ def _grow(forest: Any, samples: Array, targets: Array) -> list[Any]:
             random.seed(seed)
             tree = type(forest.estimator)(**settings | {"random_state": random})
             tree.fit(samples, targets, counts, check_input=False).random_state = seed
+            if classes is not None:
+                tree.classes_ = classes  # without the metadata, which cannot be saved
             trees.append(tree)
     return trees
 
@@ -83,8 +89,6 @@ class _Trees(_Fitted):
     def _answers(self, samples: Any) -> Any:
         if (single := _in_float32(samples)) is None:
             return super()._answers(samples)
-        trees = self.estimator.estimators_
-        if self.coding.classes is None:
-            return sum(tree.predict(single, check_input=False) for tree in trees) / len(trees)
-        shares = sum(tree.predict_proba(single, check_input=False) for tree in trees) / len(trees)
-        return self.estimator.classes_[np.argmax(shares, axis=1)]
+        trees = [grown.tree_ for grown in self.estimator.estimators_]
+        means = sum(tree.value[tree.apply(single), 0] for tree in trees) / len(trees)
+        return means[:, 0] if self.coding.classes is None else self.estimator.classes_[np.argmax(means, axis=1)]

@@ -23,10 +23,14 @@ class BinaryFxNode(Node):
         super().__init__(space=space, **options)
 
     def _call(self, ds: Dataset) -> Dataset:
-        if ds.nfeatures != 1:
-            raise ValueError(f"BinaryFxNode needs a dataset with one column, but got the shape {ds.shape}.")
-        result = np.asarray(self.fx(ds.samples[:, 0], ds.sa.array(self.space or "targets")))
-        return Dataset(np.atleast_1d(result), sa=ds.sa if result.shape[:1] == (len(ds),) else None)
+        return compare_column(self.fx, ds, self.space or "targets")
+
+
+def compare_column(fx: Callable[[Any, Any], Any], ds: Dataset, space: str) -> Dataset:
+    if ds.nfeatures != 1:
+        raise ValueError(f"BinaryFxNode needs a dataset with one column, but got the shape {ds.shape}.")
+    result = np.asarray(fx(ds.samples[:, 0], ds.sa.array(space)))
+    return Dataset(np.atleast_1d(result), sa=ds.sa if result.shape[:1] == (len(ds),) else None)
 
 
 class ProxyMeasure(Measure):

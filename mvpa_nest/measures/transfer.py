@@ -21,7 +21,7 @@ from mvpa_nest.generators.splitter import Splitter
 from mvpa_nest.learners.base import Learner
 from mvpa_nest.learners.graded import graded, grades
 from mvpa_nest.learners.skl import as_learner, is_learner
-from mvpa_nest.measures.fx_nodes import BinaryFxNode
+from mvpa_nest.measures.fx_nodes import compare_column
 from mvpa_nest.measures.relabelled import cross_validate_labelings, footprint_of
 from mvpa_nest.measures.summed import adds_up, cross_validate_summed
 from mvpa_nest.metrics.answers import with_grades
@@ -240,7 +240,7 @@ class CrossValidation(_OverFolds):
             metric = Metric(as_errorfx(self.errorfx), fold.truth.classes, greater_is_better=False)
             result = Dataset(metric.of_fold(with_grades(fold.truth.values, result.sa.grades), fold.truth.values))
         elif self.errorfx is not None and space in result.sa:
-            result = BinaryFxNode(as_errorfx(self.errorfx), space)(result)
+            result = compare_column(as_errorfx(self.errorfx), result, space)
         if self.ca.is_enabled("datasets"):
             datasets.append(_partitioned(fold))
         if self.callback is not None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from mvpa_nest.metrics import error_functions as fx
 from mvpa_nest.metrics.answers import grades_of, with_grades
 from mvpa_nest.metrics.scorers import Scorer, as_errorfx, asks_for
 from mvpa_nest.numerics.arrays import Array, class_counts, ratio
+from mvpa_nest.numerics.lazy import cached_property
 
 NAMES: dict[Callable[..., Any], str] = {
     fx.mean_fnr: "balanced error",

@@ -66,14 +66,8 @@ def _fill(
                     _pack(samples, rows[position] * width, centre, 1.0, panel, position - first)
                 else:
                     group = groups[position - len(rows)]
-                    _pack(
-                        means,
-                        (group * len(data) + region) * width,
-                        centre,
-                        sizes[group] ** 0.5,
-                        panel,
-                        position - first,
-                    )
+                    at = (group * len(data) + region) * width
+                    _pack(means, at, centre, sizes[group] ** 0.5, panel, position - first)
             add_panel(scatters, region * length, source, starts, panel, n_strips, depth)
             source, starts = scatters.reshape(-1), np.full(1, region * length)
 

@@ -207,13 +207,8 @@ def _has_ended(contest: Any, vectors: Array, tolerance: float) -> bool:
 
 @inlined
 def _move(contest: Any, vectors: Array, rows: Array) -> None:
-    i, j, weights, lower, upper = (
-        np.uint64(contest["i"]),
-        np.uint64(contest["j"]),
-        vectors[WEIGHT],
-        vectors[LOWER],
-        vectors[UPPER],
-    )
+    i, j = np.uint64(contest["i"]), np.uint64(contest["j"])
+    weights, lower, upper = vectors[WEIGHT], vectors[LOWER], vectors[UPPER]
     curvature = 2 * (vectors[HALF, i] + vectors[HALF, j] - rows[i, j])
     room_i, room_j = upper[i] - weights[i], weights[j] - lower[j]
     step = min((vectors[SLACK, i] - vectors[SLACK, j]) / (curvature if curvature > 0 else 1e-12), min(room_i, room_j))

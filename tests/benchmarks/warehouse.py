@@ -3,6 +3,7 @@
 import numpy as np
 
 import mvpa_nest as mv
+from mvpa_nest import suite
 from tests.benchmarks import datasets, scripts
 from tests.benchmarks.pymvpa_peer import pymvpa_job
 from tests.benchmarks.timing import Race
@@ -21,7 +22,7 @@ def example_script(pymvpa):
     mv.seed(3)
     ds = mv.normal_feature_dataset(perlabel=24, nchunks=3, nonbogus_features=[0, 1], nfeatures=100, snr=3.0)
     peer = pymvpa_job(pymvpa, scripts.hand_written_nesting, ds)
-    return Race(lambda n_jobs: scripts.hand_written_nesting(mv, ds), peer, "PyMVPA", agreement, 4, 10, 1.0, True)
+    return Race(lambda n_jobs: scripts.hand_written_nesting(suite, ds), peer, "PyMVPA", agreement, 4, 10, 1.0, True)
 
 
 def whole_warehouse(pymvpa):
