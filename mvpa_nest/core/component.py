@@ -46,8 +46,8 @@ class Component(BaseEstimator):
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """Three times as fast as the default, which matters since a warehouse query copies every member."""
         twin = memo[id(self)] = object.__new__(type(self))
-        state = self.__getstate__().items()
-        twin.__setstate__({name: part if type(part) in PLAIN else deepcopy(part, memo) for name, part in state})
+        state: Any = self.__getstate__()
+        twin.__setstate__({name: one if type(one) in PLAIN else deepcopy(one, memo) for name, one in state.items()})
         return twin
 
     def walk(self) -> Iterator[Any]:

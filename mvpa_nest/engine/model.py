@@ -1,5 +1,6 @@
 """Models: what solving gives. A model never changes, and holds one fit per problem."""
 
+import dataclasses
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, Literal, NamedTuple
@@ -66,7 +67,8 @@ class Model:
 
     def detached(self) -> "Model":
         """The same model without ties to the call, whose samples the user may change afterwards."""
-        return type(self)(**{name: _detached(getattr(self, name)) for name in self.__dataclass_fields__})
+        fields = {field.name: _detached(getattr(self, field.name)) for field in dataclasses.fields(self)}
+        return dataclasses.replace(self, **fields)
 
 
 def _detached(value: Any) -> Any:

@@ -90,5 +90,5 @@ class _Trees(_Fitted):
         if (single := _in_float32(samples)) is None:
             return super()._answers(samples)
         trees = [grown.tree_ for grown in self.estimator.estimators_]
-        means = sum(tree.value[tree.apply(single), 0] for tree in trees) / len(trees)
+        means: Any = sum(tree.value[tree.apply(single), 0] for tree in trees) / len(trees)
         return means[:, 0] if self.coding.classes is None else self.estimator.classes_[np.argmax(means, axis=1)]
