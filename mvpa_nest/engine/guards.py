@@ -34,7 +34,7 @@ def checked_labels(ds: Dataset, space: str, regression: bool) -> Labels:
 def guarded_call(ds: Dataset, learner: Any, seed: int | None, n_jobs: int | None) -> tuple[Rows, Labels]:
     """What `learner` is to be tested on. The rows remember the labels behind any fixed feature lists inside it."""
     labels = checked_labels(ds, learner.targets_attr, learner.is_regression)
-    if sources := NOBODY.union(*[shaped_by(part) for part in learner.walk() if part is not None]):
+    if sources := NOBODY.union(*map(shaped_by, learner.walk())):
         ds = ds.copy(deep=False)
         ds.shaped_by |= sources
     return Rows.of(ds, learner.targets_attr, seed, n_jobs), labels

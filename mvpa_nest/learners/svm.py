@@ -20,7 +20,7 @@ from mvpa_nest.learners.kernels import CentredKernel, Kernel, LinearKernel, Line
 from mvpa_nest.learners.libsvm import has_room_for_kernel, solve_with_libsvm
 from mvpa_nest.learners.svm_model import appearance_ranks, contest_model
 from mvpa_nest.numerics import smo
-from mvpa_nest.numerics.arrays import Array, frozen
+from mvpa_nest.numerics.arrays import Array, frozen, ratio
 
 FORMS = ("C_SVC", "NU_SVC", "EPSILON_SVR", "NU_SVR")
 
@@ -113,8 +113,7 @@ def _absolute_c(machine: Machine, train: Rows) -> Array:
     cost = float(np.ravel(machine.C)[0])
     if cost > 0 or not isinstance(machine.kernel, LinearKernel):
         return np.array([abs(cost)])
-    length = np.sqrt(train.squared_norms()).sum(axis=1) / len(train)
-    return -cost / (length**2 + (length == 0))
+    return ratio(-cost, np.sqrt(train.squared_norms()).mean(axis=1) ** 2, -cost)
 
 
 def _solve_c_svc(kernel: Kernel, bounds: Array, tolerance: float, train: Rows, labels: Labels) -> Model:

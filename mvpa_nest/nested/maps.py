@@ -29,7 +29,7 @@ def class_weights_of(learner: Learner) -> Array | None:
 
 def activation_patterns(weights: Array, ds: Dataset, learner: Learner) -> Array:
     """How each feature moves with the model's outputs (Haufe et al., 2014): `cov(X) W inverse(cov(XW))`."""
-    outputs = projected(np.asarray(ds), 0.0, weights.T)
+    outputs = projected(ds.samples, 0.0, weights.T)
     for attrs in _confounds_of(learner):  # the weights alone would let them back in, and map where they are strong
         confounds = ConfoundMapper(attrs)
         confounds.train(scores := ds.with_features(outputs))

@@ -4,7 +4,8 @@ import numpy as np
 
 from mvpa_nest.numerics.arrays import Array
 from mvpa_nest.numerics.compiled import kernel
-from mvpa_nest.numerics.tiles import BAND, aligned, sum_band
+from mvpa_nest.numerics.padding import padded_matrix
+from mvpa_nest.numerics.tiles import BAND, sum_band
 
 # The regions that take one band together. Neighbours share most of their features, which then stay in the cache.
 NEIGHBOURS = 16
@@ -13,8 +14,7 @@ NEIGHBOURS = 16
 def room_for_leads(n_features: int, n_rivals: int, n_samples: int) -> tuple[Array, Array]:
     """The `terms` that `best_of_sums` reads, and a view (feature, class - 1, sample) through which to fill them."""
     width = n_rivals * n_samples
-    terms = aligned(n_features * (width + -width % BAND)).reshape(n_features, -1)
-    terms[:, width:] = 0.0
+    terms = padded_matrix(n_features, width, np.float64, BAND)
     return terms, terms[:, :width].reshape(n_features, n_rivals, n_samples)
 
 
