@@ -117,7 +117,7 @@ def library() -> Iterator[Any]:
 
     It is imported only here, so that `--help` is instant.
     """
-    with importing(for_good=True):
+    with importing():
         from mvpa_nest import study
         from mvpa_nest.parallel.progress import logged_progress
         from mvpa_nest.study.messages import DEBUG, log, one_line

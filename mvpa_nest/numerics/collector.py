@@ -1,9 +1,20 @@
 """Keeping the garbage collector from searching objects that are made to last."""
 
+import atexit
 import gc
+import io
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
+from itertools import compress
+from types import GeneratorType
+from typing import Any
+
+MANY_OBJECTS = 5000
+# Their finalizers only give back memory, pipes and file handles, which the end of the process does anyway.
+NOTHING_TO_SAVE = frozenset({"_io", "joblib", "llvmlite", "multiprocessing", "numba", "numpy", "zipfile"})
+BUFFERING = (io.BufferedWriter, io.BufferedRandom, io.BufferedRWPair, io.TextIOWrapper)
 
 
 @contextmanager
@@ -19,15 +30,56 @@ def collector_paused() -> Iterator[None]:
 
 
 @contextmanager
-def importing(for_good: bool = False) -> Iterator[None]:
-    """For imports, whose objects are made to last: they go to the oldest generation without a search.
-
-    `for_good` keeps all objects so far out of every later search too, which only the owner of the process may decide.
-    """
-    n_modules = len(sys.modules)
+def importing() -> Iterator[None]:
+    """For imports and compiling, whose objects are made to last: they go to the oldest generation without a search."""
     with collector_paused():
         yield
-        if len(sys.modules) > n_modules and not gc.get_freeze_count():
+        # If the program has frozen objects of its own, they must stay so.
+        if gc.get_count()[0] > MANY_OBJECTS and not gc.get_freeze_count():
             gc.freeze()
-            if not for_good:
-                gc.unfreeze()
+            gc.unfreeze()
+
+
+@atexit.register
+def _exit_without_searching() -> None:
+    """Python's last searches take apart every imported library, which takes a quarter of a short script's time.
+
+    They also run the finalizers of objects in cycles. So they are spared only if no finalizer has work to do.
+    """
+    objects = gc.get_objects()
+    has_finalizer = cache(lambda kind: hasattr(kind, "__del__"))
+    if any(map(_has_last_work, compress(objects, map(has_finalizer, map(type, objects))))):
+        return
+    del objects
+
+    # Python empties the modules that are still alive. That releases what their variables hold, without a search.
+    modules: list[Any] = list(sys.modules.values())
+    modules.append(modules)
+    gc.freeze()
+
+
+def _has_last_work(finalizable: Any) -> bool:
+    kind = type(finalizable)
+    if kind in BUFFERING:
+        return _may_hold_output(finalizable)
+
+    module = kind.__module__
+    if kind is GeneratorType:  # one that is under way may be inside a `with` or a `try`
+        if not finalizable.gi_suspended:
+            return False
+        module = finalizable.gi_frame.f_globals.get("__name__")
+
+    package = str(module).partition(".")[0]
+    if package == "filelock":
+        return getattr(finalizable, "is_locked", True)
+    return package not in NOTHING_TO_SAVE
+
+
+def _may_hold_output(file: Any) -> bool:
+    """Python flushes its own standard streams."""
+    if any(file in (stream, getattr(stream, "buffer", None)) for stream in (sys.__stdout__, sys.__stderr__)):
+        return False
+    try:
+        return not file.closed and file.writable()
+    except ValueError:  # it was detached from its file
+        return False

@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from mvpa_nest.numerics.collector import importing
 from mvpa_nest.plot.style import INK
 from mvpa_nest.utils.files import replacing
 from mvpa_nest.utils.spreadsheet import print_tsv
@@ -153,8 +154,9 @@ def picture(draw: Callable[..., Any], size: tuple[float, float], description: st
 
 
 def _render(draw: Callable[..., Any], size: tuple[float, float], kind: str) -> bytes:
-    import matplotlib
-    from matplotlib.figure import Figure
+    with importing():
+        import matplotlib
+        from matplotlib.figure import Figure
 
     dpi, metadata = FORMATS[kind]
     with _drawing, matplotlib.rc_context(), warnings.catch_warnings():

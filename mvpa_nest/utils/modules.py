@@ -6,6 +6,7 @@ import threading
 from types import ModuleType
 from typing import Any
 
+from mvpa_nest.numerics.collector import importing
 from mvpa_nest.utils.absent import refuse_name
 
 # scikit-learn's packages import each other in circles, which two threads must not enter at once.
@@ -20,6 +21,9 @@ class LazyModule(ModuleType):
         if name.startswith("__") and name != "__version__":
             raise AttributeError(name)
         with _one_at_a_time:
+            if self.__name__ not in sys.modules:
+                with importing():
+                    importlib.import_module(self.__name__)
             return getattr(importlib.import_module(self.__name__), name)
 
     def __dir__(self) -> list[str]:

@@ -25,6 +25,7 @@ from mvpa_nest.learners.svm import SVM, LinearCSVMC, LinearNuSVMC, RbfCSVMC, Rbf
 from mvpa_nest.learners.voting import MulticlassClassifier
 from mvpa_nest.mappers.fx import maxofabs_sample
 from mvpa_nest.measures.anova import OneWayAnova
+from mvpa_nest.numerics.collector import importing
 from mvpa_nest.warehouse.warehouse import Warehouse
 
 CLASSES = ["binary", "multiclass"]
@@ -107,6 +108,7 @@ def _sparse_regressions() -> dict[str, Learner]:
     }
 
 
+@importing()
 def _classifiers() -> list[Learner]:
     # These take a while to import, and many analyses never open a warehouse.
     from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -162,6 +164,7 @@ def _classifiers() -> list[Learner]:
     return _named(members)
 
 
+@importing()
 def _regressions() -> list[Learner]:
     from sklearn.cross_decomposition import PLSRegression
     from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
