@@ -166,8 +166,6 @@ def block_design_study(
     Each condition has `blocks_per_run` blocks in a run, with rest between them. `effect` is the patterns' size
     beside the noise. Returns the volumes (x, y, z, time), their labels and their runs.
     """
-    from scipy import signal
-
     random = random or np.random.default_rng(np.random.randint(2**31))
     offsets = np.indices(shape) - np.reshape(shape, (3, 1, 1, 1)) // 3
     in_spot = (offsets**2).sum(axis=0) <= 9
@@ -181,8 +179,9 @@ def block_design_study(
             run_labels += ["rest"] * (block_length // 2) + [condition] * block_length
 
         white_noise = random.standard_normal((*shape, len(run_labels)))
-        smooth_noise = ndimage.gaussian_filter(white_noise, (0.6, 0.6, 0.6, 0))
-        noise = signal.lfilter([1], [1, -0.4], smooth_noise, axis=-1)  # autoregressive in time
+        noise = ndimage.gaussian_filter(white_noise, (0.6, 0.6, 0.6, 0))
+        for volume in range(1, len(run_labels)):  # autoregressive in time
+            noise[..., volume] += 0.4 * noise[..., volume - 1]
         drift = random.standard_normal((*shape, 1)) * np.linspace(-1, 1, len(run_labels))
         responses = np.stack([patterns.get(label, np.zeros(shape)) for label in run_labels], axis=-1)
 
