@@ -71,7 +71,7 @@ class Collection(MutableMapping[str, Any]):
         own = self.__dict__
         own["kind"], own["length"], own["plain"] = kind, length, {}
         if values:
-            for name, value in dict(values).items():
+            for name, value in (values.plain if type(values) is Collection else dict(values)).items():
                 self[name] = value
 
     def __setitem__(self, name: str, value: Any) -> None:
@@ -132,15 +132,17 @@ class Collection(MutableMapping[str, Any]):
 
     def copy(self, names: Iterable[str] | None = None) -> Self:
         """A new collection that shares the values, or the named ones."""
-        twin = type(self)(self.kind, self.length)
-        twin.plain.update(self.plain if names is None else {name: self.array(name) for name in as_list(names)})
-        return twin
+        values = self.plain.copy() if names is None else {name: self.array(name) for name in as_list(names)}
+        return self._holding(values, self.length)
 
     def take(self, index: Array) -> Self:
         """A new collection with the items at these positions."""
-        part = type(self)(self.kind, len(index))
-        part.plain.update({name: value[index] for name, value in self.plain.items()})
-        return part
+        return self._holding({name: value[index] for name, value in self.plain.items()}, len(index))
+
+    def _holding(self, checked_values: dict[str, Any], length: int | None) -> Self:
+        collection = object.__new__(type(self))
+        collection.__dict__.update(kind=self.kind, length=length, plain=checked_values)
+        return collection
 
     def match(self, wanted: Mapping[str, Any], strict: bool = True) -> Array:
         """Mark the items that have one of the wanted values in every named attribute."""

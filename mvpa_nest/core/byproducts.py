@@ -101,7 +101,9 @@ class ConditionalAttributes:
 
     def keep(self, **values: Any) -> None:
         """Record those of the values that are enabled."""
-        self._node._kept.update({name: value for name, value in values.items() if self.is_enabled(name)})
+        for name, value in values.items():
+            if self.is_enabled(name):
+                self._node._kept[name] = value
 
     def reset(self) -> None:
         self._node._kept = {}

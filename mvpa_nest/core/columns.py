@@ -18,7 +18,7 @@ NEW = "(new)"
 
 def is_table(ds: Any) -> bool:
     """Whether the samples are a table's cells."""
-    return ds.feature_space.has_cells
+    return bool(ds.fa.plain) and ds.feature_space.has_cells
 
 
 @dataclass(frozen=True)

@@ -48,11 +48,20 @@ def guarded_call(
 
 
 def check_fold(train: Rows, labels: Labels, test: Rows, truth: Labels, number: int) -> None:
-    _check_overlap(train, test, number)
+    call, trained, tested = train.call, train.sample_numbers, test.sample_numbers
+    # Rows in different chunks are different rows, so a fold that keeps closed chunks whole passes two checks at once.
+    is_apart = call.closed_chunks is not None and not len(split_rows(call.closed_chunks, trained, tested))
+
+    if call.has_repeats or not is_apart:
+        _check_overlap(train, test, number)
     _check_shaping(test, number)
-    _check_design(train, test, number)
+    if not is_apart and (leak := find_leak(call.known_design, trained, tested)):
+        raise LeakageError(f"Fold {number} {leak}{OVERRIDE}")
+
     if labels.classes is not None and labels.observed:
         _check_baseline(test, truth, number)
+        if np.count_nonzero(labels.counts[0]) == labels.n_classes:
+            return
         untrained = labels.classes[(truth.counts[0] > 0) & (labels.counts[0] == 0)]
         if len(untrained):
             hint = " If the targets are measurements, use a regression." if labels.classes.dtype.kind in "iuf" else ""
@@ -67,14 +76,6 @@ def _name(test: Rows, number: int) -> str:
     return (
         f"Fold {number}" if chunks is None else f"Fold {number} (chunks {listing(dict.fromkeys(chunks.tolist()), 4)})"
     )
-
-
-def _check_design(train: Rows, test: Rows, number: int) -> None:
-    chunks, trained, tested = train.call.closed_chunks, train.sample_numbers, test.sample_numbers
-    if chunks is not None and not len(split_rows(chunks, trained, tested)):
-        return
-    if leak := find_leak(train.call.known_design, trained, tested):
-        raise LeakageError(f"Fold {number} {leak}{OVERRIDE}")
 
 
 def _check_overlap(train: Rows, test: Rows, number: int) -> None:

@@ -48,15 +48,17 @@ def is_unusual_target(targets: Array) -> bool:
 def has_drowned_features(train: Rows) -> bool:
     """Voxels and their like share a unit, so one that hardly varies is rightly unheard."""
     spreads = _spreads_at_a_glance(train)
-    is_drowned = (spreads > 0) & (spreads < DROWNED * spreads.max())
-    return bool(is_drowned.any()) and isinstance(train.call.dataset.feature_space, Plain)
+    drowned = spreads[spreads < DROWNED * spreads.max()]
+    return bool(np.count_nonzero(drowned)) and isinstance(train.call.dataset.feature_space, Plain)
 
 
 def _spreads_at_a_glance(train: Rows) -> Array:
     def compute() -> Array:
         data = train.source.data[0]
         rows = train.index[:: len(train) // 16 + 1]
-        return data[rows, :: data.shape[1] // 100 + 1].std(axis=0, dtype=np.float64)
+        deviations = data[rows, :: data.shape[1] // 100 + 1].astype(np.float64)
+        deviations -= deviations.sum(axis=0) / len(rows)
+        return np.sqrt(np.einsum("ij,ij->j", deviations, deviations) / len(rows))  # `std` takes twice as long
 
     return train.memo("spreads at a glance", compute)
 

@@ -327,15 +327,16 @@ class Learner(Trainable):
 
     def adopt(self, model: Model, train: Rows, labels: Labels) -> None:
         """Become trained with a model of the first problem."""
-        self.ca.reset()
-        if self.ca.is_enabled("training_stats"):
-            self.ca.keep(training_stats=self.stats_of(model, train, labels))
+        ca = self.ca
+        ca.reset()
+        if ca.is_enabled("training_stats"):
+            ca.keep(training_stats=self.stats_of(model, train, labels))
         self.hold(model.detached(), labels.classes, train.width, columns_of(train) if holds_cells(train) else None)
-        self.ca.keep(trained_nsamples=len(train))
+        ca.keep(trained_nsamples=len(train))
         self.trained_on_ = train.call.dataset.identities[train.sample_numbers]
         if train.source.features is not None:
             self.remember_features(train.call.dataset.feature_space, train.source.features[0])
-        self.ca.keep(trained_targets=Deferred(np.unique, labels.values[0]) if self.is_regression else self.classes_)
+        ca.keep(trained_targets=Deferred(np.unique, labels.values[0]) if self.is_regression else self.classes_)
 
     def remember_features(self, space: FeatureSpace, columns: Array) -> None:
         """Keep the places or names of the trained features, by which those of new data are matched."""

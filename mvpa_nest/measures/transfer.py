@@ -242,21 +242,24 @@ class CrossValidation(_OverFolds):
     def _call(self, ds: Dataset) -> Dataset:
         learner = as_learner(self.learner) if is_learner(self.learner) else self.learner
         datasets: list[Dataset] = []
-        finish = partial(self._finish, learner, datasets)
+        errorfx = None if self.errorfx is None else as_errorfx(self.errorfx)
+        finish = partial(self._finish, learner, errorfx, datasets if self.ca.is_enabled("datasets") else None)
         results = self._run(learner, ds, finish, self.n_jobs, self.callback is not None)
         self.ca.keep(repetition_results=results, datasets=datasets)
         stacked = vstack(results)
         stacked.sa[self.space or "cvfolds"] = np.repeat(np.arange(len(results)), [len(result) for result in results])
         return stacked
 
-    def _finish(self, learner: Any, datasets: list[Dataset], result: Dataset, fold: Fold) -> Dataset:
+    def _finish(
+        self, learner: Any, errorfx: Any, datasets: list[Dataset] | None, result: Dataset, fold: Fold
+    ) -> Dataset:
         space = fold.test.call.space
-        if self.errorfx is not None and "grades" in result.sa and self._asks_for:
-            metric = Metric(as_errorfx(self.errorfx), fold.truth.classes, greater_is_better=False)
+        if asks_for(errorfx) and "grades" in result.sa:
+            metric = Metric(errorfx, fold.truth.classes, greater_is_better=False)
             result = Dataset(metric.of_fold(with_grades(fold.truth.values, result.sa.grades), fold.truth.values))
-        elif self.errorfx is not None and space in result.sa:
-            result = compare_column(as_errorfx(self.errorfx), result, space)
-        if self.ca.is_enabled("datasets"):
+        elif errorfx is not None and space in result.sa:
+            result = compare_column(errorfx, result, space)
+        if datasets is not None:
             datasets.append(_partitioned(fold).select({"partitions": [TRAIN, TEST]}))
         if self.callback is not None:
             self.callback(data=_partitioned(fold), node=TransferMeasure(learner, Splitter("partitions")), result=result)

@@ -9,7 +9,7 @@ import numpy as np
 from mvpa_nest.metrics import error_functions as fx
 from mvpa_nest.metrics.by_counts import ScoresByCounts
 from mvpa_nest.metrics.scorers import Scorer, as_errorfx, asks_for, grades_of, with_grades
-from mvpa_nest.numerics.arrays import Array, class_counts, ratio
+from mvpa_nest.numerics.arrays import Array, class_counts
 from mvpa_nest.numerics.lazy import cached_property
 from mvpa_nest.utils.errors import listing
 
@@ -150,10 +150,7 @@ class Metric:
         """
         if self.errorfx in BALANCED:
             assert self.classes is not None
-            folds = zip(predictions, truths, strict=True)
-            recalls = np.stack([fx.recalls(predicted, truth, len(self.classes)) for predicted, truth in folds])
-            class_recalls = ratio(np.nansum(recalls, axis=0), np.isfinite(recalls).sum(axis=0), np.nan)
-            accuracy = np.nanmean(class_recalls, axis=1)
+            accuracy = _balanced_accuracy(predictions, truths, len(self.classes))
             return accuracy if self.errorfx is fx.mean_tpr else 1 - accuracy
 
         is_pooled = np.any([self.cannot_score(truth) for truth in truths], axis=0)
@@ -197,6 +194,16 @@ class Metric:
         """Scores turned so that lower is better, and rounded so that ties are exact. NaN is worst."""
         losses = rounded(scores) * (-1 if self.greater_is_better else 1)
         return np.where(np.isnan(losses), np.inf, losses)
+
+
+def _balanced_accuracy(predictions: Sequence[Array], truths: Sequence[Array], n_classes: int) -> Array:
+    """Average each class's recall over the folds that test it, and then over the classes: (n_labelings,)."""
+    hits = np.array([fx.hit_counts(*fold, n_classes) for fold in zip(predictions, truths, strict=True)])
+    counts = np.array([class_counts(truth, n_classes) for truth in truths])  # (fold, labeling, class)
+
+    n_folds = (counts > 0).sum(axis=0)
+    recalls = (hits / np.maximum(counts, 1)).sum(axis=0) / np.maximum(n_folds, 1)
+    return recalls.sum(axis=1) / (n_folds > 0).sum(axis=1)
 
 
 def _wrong_predictions(truth: Array, classes: Array | None) -> Array:
