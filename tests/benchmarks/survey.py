@@ -18,6 +18,7 @@ from threadpoolctl import threadpool_limits
 import mvpa_nest as mv
 from mvpa_nest.engine.caching import BUDGET
 from tests.benchmarks import scripts, survey_jobs
+from tests.benchmarks.options import cross
 from tests.benchmarks.pymvpa_peer import pymvpa_job
 from tests.benchmarks.survey_jobs import SHAPES, Shape
 
@@ -142,6 +143,11 @@ def run_large(pattern):
             print(cost.note, flush=True)
 
 
+def cost_options(pattern, size):
+    print(f"\nOptions beside the plain job, {size}")
+    show_worst("Largest cost of an option", sorted(cross(pattern, size).items(), key=lambda pair: -pair[1]))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pattern", nargs="?", default="", help="a regular expression for the jobs' names")
@@ -155,11 +161,14 @@ def main():
             survey_jobs.search(Shape(900, 300, 3, 5, dtype).dataset())
         if options.large:
             run_large(options.pattern)
+            cost_options(options.pattern, "wide")
+            cost_options(options.pattern, "tall")
         elif options.pymvpa:
             compare_with_pymvpa(options.pymvpa)
         else:
             compare(options.pattern, options.limit)
             grow(options.pattern, options.limit)
+            cost_options(options.pattern, "small")
 
 
 if __name__ == "__main__":
