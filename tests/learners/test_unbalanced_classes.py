@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from sklearn.svm import SVC
 
 import mvpa_nest as mv
+from mvpa_nest.engine.labels import Labels
+from mvpa_nest.engine.rows import Rows
 from tests.benchmarks import designs
 
 
@@ -48,3 +50,22 @@ def test_noise_with_a_rare_class_scores_chance():
     assert result.chance == 0.5
     assert result.error == pytest.approx(0.5, abs=0.05)
     assert result.p_value > 0.05
+
+
+@pytest.mark.parametrize("n_features", [15, 80])
+@pytest.mark.parametrize(("n_classes", "weight"), [(2, "balanced"), (3, "balanced"), (3, {0: 2, 1: 2, 2: 0.3})])
+def test_weighted_ridge_fits_many_labelings_as_scikit_learn_fits_each(n_features, n_classes, weight):
+    random = np.random.default_rng(0)
+    samples = 50 + random.normal(size=(60, n_features))
+    labelings = random.integers(n_classes, size=(5, 48))
+    labelings[0] = np.arange(48) % n_classes  # balanced, it has no weights at all
+    rows = Rows.of(mv.Dataset(samples))
+
+    model = mv.RidgeClf(3, weight).solve(rows.take(np.arange(48)), Labels(labelings, np.arange(n_classes)))
+    scores = model.predict(rows.take(np.arange(48, 60))).scores
+
+    for labels, own_scores, own_weights in zip(labelings, scores, model.weights().values, strict=True):
+        peer = RidgeClassifier(3, class_weight=weight).fit(samples[:48], labels)
+        functions = slice(1, None) if n_classes == 2 else slice(None)
+        assert_allclose(own_scores[functions].T.squeeze(), peer.decision_function(samples[48:]), atol=1e-8)
+        assert_allclose(own_weights[functions].squeeze(), peer.coef_.squeeze(), atol=1e-8)
