@@ -11,10 +11,10 @@ from mvpa_nest.engine.model import Model, Weights
 from mvpa_nest.engine.rows import Rows
 from mvpa_nest.learners.base import Learner
 from mvpa_nest.learners.graded import grades
-from mvpa_nest.learners.linear_models import LinearModel
+from mvpa_nest.learners.linear_models import ScoringModel
 from mvpa_nest.metrics.metric import Metric
 from mvpa_nest.metrics.scorers import DECISIONS, PROBABILITIES, with_grades
-from mvpa_nest.numerics.arrays import Array
+from mvpa_nest.numerics.arrays import Array, times, transposed
 from mvpa_nest.temporal.splits import Side
 from mvpa_nest.utils.errors import FailedToPredictError, LearnerError
 
@@ -68,6 +68,20 @@ def _as_output(metric: Metric, values: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
+class _TrialwiseModel(ScoringModel):
+    """A linear model of a fold's test trials, at one time or at several after each other."""
+
+    values: Array  # (n_problems, n_functions, n_features)
+    intercepts: Array  # (n_problems, n_functions, n_trials or 1)
+
+    def scores(self, test: Rows) -> Array:
+        sums = times(self.values, transposed(test.samples))
+        by_time = sums.reshape(*sums.shape[:2], -1, self.intercepts.shape[2])
+        by_time += self.intercepts[:, :, np.newaxis]
+        return sums
+
+
+@dataclass(frozen=True, eq=False)
 class Carried:
     """The models of one fold, ready to be tested at other times. Linear ones are only their weights."""
 
@@ -79,8 +93,8 @@ class Carried:
     @classmethod
     def of(cls, learner: Learner, model: Model, test: Rows, scores: Any, metric: Metric) -> Self:
         weights = model.weights()
-        if weights is not None and _tell_all(weights, learner, model, test, scores, metric):
-            return cls(learner, LinearModel(weights.kind, weights.values, weights.biases), test.n_regions, True)
+        if weights is not None and (linear := _as_linear(weights, learner, model, test, scores, metric)):
+            return cls(learner, linear, test.n_regions, True)
         return cls(learner, model, test.n_regions, False)
 
     def answers(self, test: Side, rows: Rows, columns: Array, metric: Metric) -> Answers:
@@ -102,13 +116,14 @@ class Carried:
     def _linear(self, test: Rows, metric: Metric) -> Array:
         """One product of all weights with the trials of all times: (n_problems, n_times, n_trials, ...)."""
         model = self.model
-        assert isinstance(model, LinearModel)
+        assert isinstance(model, _TrialwiseModel)
         trials = test.samples.reshape(-1, test.width)
 
         if _is_one_decision(metric):
             signs = np.array([1.0] if model.kind == "pairs" else [-1.0, 1.0])
             values = (signs @ model.values) @ trials.T
-            values += (model.biases @ signs)[:, np.newaxis]
+            by_time = values.reshape(len(values), test.n_regions, len(test))
+            by_time += (signs @ model.intercepts)[:, np.newaxis]
         else:
             with test.take(np.tile(np.arange(len(test)), test.n_regions)).with_samples(trials[np.newaxis]) as joined:
                 values, scores = model.predict(joined)
@@ -117,27 +132,43 @@ class Carried:
         return values.reshape(len(values), test.n_regions, len(test), *values.shape[2:])
 
 
-def _linear_grades(model: LinearModel, scores: Array, asks_for: str) -> Array:
+def _linear_grades(model: ScoringModel, scores: Array, asks_for: str) -> Array:
     evidence = model.evidence(scores)
     assert evidence is not None
     return softmax(evidence, axis=2) if asks_for == PROBABILITIES else evidence
 
 
-def _tell_all(weights: Weights, learner: Learner, model: Model, test: Rows, scores: Any, metric: Metric) -> bool:
-    """Whether the weights give the model's own outputs. They leave out such steps as the removal of confounds."""
+def _as_linear(
+    weights: Weights, learner: Learner, model: Model, test: Rows, scores: Any, metric: Metric
+) -> _TrialwiseModel | None:
+    """The model by its weights, if they give its own outputs."""
     if weights.kind == "pairs" and weights.biases.shape[1] > 1:  # a model has its own way to settle a tied vote
-        return False
+        return None
 
-    linear = LinearModel(weights.kind, weights.values, weights.biases)
+    try:
+        linear = _TrialwiseModel(weights.kind, weights.values, _intercepts(weights, learner, model, test))
+        if weights.kind == "value":
+            own, by_weights = model.predict(test).values, linear.predict(test).values
+        else:
+            own = grades(learner, model, scores, metric.asks_for or DECISIONS)
+            by_weights = _linear_grades(linear, linear.scores(test), metric.asks_for or DECISIONS)
+    except LearnerError:
+        return None
+
+    if weights.kind != "value" and (metric.asks_for is None or _is_one_decision(metric)):
+        own, by_weights = own - own[..., :1], by_weights - by_weights[..., :1]  # what all classes share plays no part
+    is_same = own.shape == by_weights.shape and np.abs(own - by_weights).max() <= 1e-7 * np.ptp(own)
+    return linear if is_same else None
+
+
+def _intercepts(weights: Weights, learner: Learner, model: Model, test: Rows) -> Array:
+    """Removing confounds gives each trial an intercept of its own, which is the model's answer to features of 0."""
+    if not test.call.design.confounds:
+        return weights.biases[..., np.newaxis]
+
+    with test.with_samples(np.zeros((test.n_regions, len(test), test.width))) as blank:
+        values, scores = model.predict(blank)
     if weights.kind == "value":
-        own, by_weights = model.predict(test).values, linear.predict(test).values
-    else:
-        asks_for = metric.asks_for or DECISIONS
-        try:
-            own = grades(learner, model, scores, asks_for)
-        except LearnerError:
-            return False
-        by_weights = _linear_grades(linear, linear.scores(test), asks_for)
-        if metric.asks_for is None or _is_one_decision(metric):  # what all classes share plays no part
-            own, by_weights = own - own[..., :1], by_weights - by_weights[..., :1]
-    return own.shape == by_weights.shape and bool(np.abs(own - by_weights).max() <= 1e-7 * np.ptp(own))
+        return values[:, np.newaxis]
+    evidence = transposed(grades(learner, model, scores, DECISIONS))
+    return np.diff(evidence, axis=1) if weights.kind == "pairs" else evidence

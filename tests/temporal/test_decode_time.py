@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
-from sklearn.metrics import roc_auc_score
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier
+from sklearn.metrics import get_scorer, roc_auc_score
 from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
@@ -263,3 +263,29 @@ def test_roc_areas_count_ties_as_scikit_learn_does(n_samples):
 def test_impossible_options_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         mv.decode_time(mv.epochs_dataset(*study()), **options)
+
+
+@pytest.mark.parametrize(
+    ("learner", "estimator", "scoring"),
+    [(mv.RidgeClf(), RidgeClassifier(), "roc_auc"), (mv.LinearCSVMC(C=1), SVC(kernel="linear", tol=1e-5), "accuracy")],
+)
+def test_a_model_takes_its_own_confound_slopes_to_other_times(learner, estimator, scoring):
+    random = np.random.default_rng(0)
+    targets = np.arange(60) % 2
+    pupil = random.normal(size=(60, 1))
+    epochs = random.normal(size=(60, 5, 3)) + pupil[..., np.newaxis] * random.normal(size=(5, 3))
+    epochs[targets == 1, 0] += 1
+    ds = mv.epochs_dataset(epochs, targets)
+    ds.sa["pupil"] = pupil[:, 0]
+
+    result = mv.decode_time(ds.declare(confounds=["pupil"]), learner, FOLDS, None, scoring, True, scale=False)
+
+    expected = np.zeros((3, 3))
+    for train, test in FOLDS.split(epochs, targets):
+        for trained in range(3):
+            fit = LinearRegression().fit(pupil[train], epochs[train, :, trained])
+            residuals = epochs - fit.predict(pupil)[..., np.newaxis]
+            estimator.fit(residuals[train, :, trained], targets[train])
+            for tested in range(3):
+                expected[trained, tested] += get_scorer(scoring)(estimator, residuals[test, :, tested], targets[test])
+    assert_allclose(result.scores, expected / 3)
