@@ -9,6 +9,9 @@ from scipy.special import chdtrc
 
 from mvpa_nest.design.evidence import effective_columns, standardized, without_fit
 from mvpa_nest.numerics.arrays import Array, ratio, times, transposed
+from mvpa_nest.numerics.lazy import cached_property
+from mvpa_nest.numerics.matching import nearest_sets
+from mvpa_nest.numerics.residuals import sums_about_first
 from mvpa_nest.utils.values import factorize
 
 MOST_NUMBERED_LEVELS = 40
@@ -116,19 +119,142 @@ def confound_strata(columns: Sequence[Array], targets: Array, is_continuous: boo
     if not len(columns):
         return np.zeros(len(targets), dtype=np.intp)
 
-    scores, combinations = _propensity(columns, targets, is_continuous)
-    return _strata(scores, combinations, all(map(is_categorical, columns)), smallest)
+    return Confounds(columns).stratified(targets, is_continuous, smallest)[1]
 
 
-def _propensity(columns: Sequence[Array], targets: Array, is_continuous: bool) -> tuple[Array, Array]:
-    """Return the propensity scores (n_samples, n_scores), and a code for each sample's combination of confounds."""
-    design = _standardized(regressors(columns))
-    _, first_rows, combinations = np.unique(design, axis=0, return_index=True, return_inverse=True)
-    if design.shape[1] == 1:  # a single number is its own best summary, however the target depends on it
-        return design, combinations
+class Confounds:
+    """The confounds of some samples. What depends on neither the features nor the targets is worked out once."""
 
-    scores = _fitted(_flexible_regressors(columns), _target_columns(targets, is_continuous))
-    return scores[first_rows][combinations], combinations  # so that rounding cannot part equal confounds
+    def __init__(self, columns: Sequence[Array]) -> None:
+        self._are_categories = list(map(is_categorical, columns))
+        self._blocks = [regressors([values]) for values in columns]
+        self._straight = np.hstack(self._blocks)
+        self._strata_by_size: dict[int, Array] = {}
+
+    @cached_property
+    def _flexible(self) -> Array:
+        """`regressors`, and if there are samples enough, bends in the numbers and combinations of the categories."""
+        kinds = list(zip(self._blocks, self._are_categories, strict=True))
+        categories = [block for block, is_category in kinds if is_category]
+        numbers = [block for block, is_category in kinds if not is_category]
+
+        additions = []
+        if numbers:
+            scaled = _standardized(np.hstack(numbers))
+            knots = np.quantile(scaled, [0.25, 0.5, 0.75], axis=0)
+            additions.append(np.hstack([np.maximum(scaled - knot, 0) for knot in knots]))
+        if len(categories) > 1:
+            additions.append(_indicators(np.unique(np.hstack(categories), axis=0, return_inverse=True)[1]))
+
+        design = self._straight
+        for addition in additions:
+            if addition.shape[1] * ROWS_PER_REGRESSOR <= len(design):
+                design = np.hstack([design, addition])
+        return design
+
+    @cached_property
+    def _straight_basis(self) -> Array:
+        return _orthonormal(self._straight)
+
+    @cached_property
+    def _flexible_basis(self) -> Array:
+        return _orthonormal(self._flexible)
+
+    @cached_property
+    def _bends(self) -> Array:
+        """A basis of what only the flexible regressors can fit."""
+        bends = without_fit(self._flexible, self._straight_basis)
+        return _orthonormal(standardized(bends, whole=np.ones((1, 1))))
+
+    @cached_property
+    def _combinations(self) -> tuple[Array, Array]:
+        """The first sample with each combination of confounds, and each sample's combination."""
+        return np.unique(_standardized(self._straight), axis=0, return_index=True, return_inverse=True)[1:]
+
+    def _fitted(self, targets: Array, is_continuous: bool) -> Array:
+        """The flexible least-squares fit of the targets, less their mean."""
+        outcomes = _target_columns(targets, is_continuous)
+        return self._flexible_basis @ (self._flexible_basis.T @ (outcomes - outcomes.mean(axis=0)))
+
+    def stratified(self, targets: Array, is_continuous: bool, smallest: int) -> tuple[Array, Array]:
+        """Return the propensity scores (n_samples, n_scores), and each sample's stratum."""
+        first_rows, combinations = self._combinations
+        are_categories = all(self._are_categories)
+        if self._straight.shape[1] > 1:
+            scores = self._fitted(targets, is_continuous)[first_rows][combinations]  # rounding cannot part equal ones
+            return scores, _strata(scores, combinations, are_categories, smallest)
+
+        # A single number is its own best summary, however the target depends on it.
+        scores = _standardized(self._straight)
+        if smallest not in self._strata_by_size:
+            self._strata_by_size[smallest] = _strata(scores, combinations, are_categories, smallest)
+        return scores, self._strata_by_size[smallest]
+
+    def predict(self, outcomes: Array) -> Array:
+        """For each labeling, whether the confounds predict it better than chance, by a score test of least squares.
+
+        `outcomes` (labeling, column, sample) holds the numbers, or an indicator for each class.
+        """
+        centred = outcomes - outcomes.mean(axis=2, keepdims=True)
+        squares, axes = np.linalg.eigh(centred @ transposed(centred))
+        is_real = squares > 1e-10 * squares[:, -1:]
+
+        # The plain fit has the most power for a straight link, and the flexible one sees a U shape too.
+        is_predicted = np.zeros(len(outcomes), dtype=bool)
+        for basis in (self._straight_basis, self._flexible_basis):
+            fitted = np.square(transposed(axes) @ times(centred, basis[np.newaxis])).sum(axis=2)
+            chi_squared = len(basis) * ratio(fitted, squares * is_real).sum(axis=1)
+            n_free = basis.shape[1] * is_real.sum(axis=1)
+            is_predicted |= chdtrc(np.maximum(n_free, 1), chi_squared) < LINK_P_VALUE
+        return is_predicted
+
+    def matched_samples(self, classes: Array, rng: np.random.Generator) -> Array:
+        """Draw sets of one sample per class that are alike in their confounds. Return the samples' sorted positions.
+
+        A set lies within one stratum. That alone would leave a trend inside each bin, which a forest picks up if the
+        samples are few or the classes barely overlap, so a set must also lie within the caliper.
+        """
+        present, codes = np.unique(classes, return_inverse=True)
+        n_classes = len(present)
+        scores, strata = self.stratified(classes, is_continuous=False, smallest=4 * n_classes)
+        # The scores of many classes have many dimensions, in which near neighbours are rare.
+        caliper = CALIPER * np.sqrt(scores.var(axis=0).sum() * min(scores.shape[1], n_classes - 1))
+
+        cells = strata * n_classes + codes
+        sizes = np.bincount(cells, minlength=(strata.max() + 1) * n_classes).reshape(-1, n_classes)
+        shuffled = rng.permutation(len(classes))
+        order = shuffled[np.argsort(cells[shuffled], kind="stable")]
+        return np.sort(order[nearest_sets(scores[order], sizes, caliper)])
+
+    def adjusted_targets(self, targets: Array) -> Array:
+        """Continuous targets without the part that the confounds predict. Their mean stays."""
+        return targets - self._fitted(targets, is_continuous=True)[:, 0]
+
+    def bend(self, data: Array, rows: Array) -> Array:
+        """For each region of `data` (region, row, feature), whether a line through `rows` misses part of the effect."""
+        n_samples, n_bends = self._bends.shape
+        is_bent = np.zeros(len(data), dtype=bool)
+        if not n_bends:
+            return is_bent
+
+        line = np.column_stack([np.full(n_samples, n_samples**-0.5), self._straight_basis])
+        sums, squares = sums_about_first(np.vstack([self._bends.T, line.T]), data, rows)
+        fitted = np.square(sums)
+        variances = (squares - fitted[:, n_bends:].sum(axis=1)) / n_samples
+        rounding = 1e-13 * squares / n_samples + 1e-20 * np.square(data[:, rows[0]], dtype=float)
+        varies = variances > rounding
+        explained = ratio(fitted[:, :n_bends].sum(axis=1) * varies, variances)
+        chi_squared = ratio(explained.sum(axis=1), varies.sum(axis=1))
+
+        def is_significant(regions: Any, n_columns: Any) -> Array:
+            return chdtrc(n_bends * n_columns, chi_squared[regions] * n_columns) < BEND_P_VALUE
+
+        # Correlated features are worth fewer, which is costly to work out and can only weaken the evidence.
+        for region in np.flatnonzero(is_significant(slice(None), np.maximum(varies.sum(axis=1), 1))):
+            features = data[region, rows][:, varies[region]]
+            residuals = features - line @ (line.T @ features)
+            is_bent[region] = is_significant(region, effective_columns(standardized(residuals)))
+        return is_bent
 
 
 def _strata(scores: Array, combinations: Array, are_categories: bool, smallest: int) -> Array:
@@ -148,85 +274,6 @@ def _strata(scores: Array, combinations: Array, are_categories: bool, smallest: 
         for rows in _quantile_bins(scores, others, n_bins, smallest):
             strata[rows] = strata.max() + 1
     return np.unique(strata, return_inverse=True)[1]
-
-
-def confounds_predict(columns: Sequence[Array], outcomes: Array) -> Array:
-    """For each labeling, whether the confounds predict it better than chance would, by a score test of least squares.
-
-    `outcomes` (labeling, column, sample) holds the numbers, or an indicator for each class.
-    """
-    centred = outcomes - outcomes.mean(axis=2, keepdims=True)
-    squares, axes = np.linalg.eigh(centred @ transposed(centred))
-    is_real = squares > 1e-10 * squares[:, -1:]
-
-    # The plain fit has the most power for a straight link, and the flexible one sees a U shape too.
-    is_predicted = np.zeros(len(outcomes), dtype=bool)
-    for design in (regressors(columns), _flexible_regressors(columns)):
-        basis = _orthonormal(design)
-        fitted = np.square(transposed(axes) @ times(centred, basis[np.newaxis])).sum(axis=2)
-        chi_squared = len(basis) * ratio(fitted, squares * is_real).sum(axis=1)
-        n_free = basis.shape[1] * is_real.sum(axis=1)
-        is_predicted |= chdtrc(np.maximum(n_free, 1), chi_squared) < LINK_P_VALUE
-    return is_predicted
-
-
-def matched_samples(columns: Sequence[Array], classes: Array, rng: np.random.Generator) -> Array:
-    """Draw sets of one sample per class that are alike in their confounds. Return the samples' sorted positions.
-
-    A set lies within one stratum. That alone would leave a trend inside each bin, which a forest picks up if the
-    samples are few or the classes barely overlap, so a set must also lie within the caliper.
-    """
-    codes = np.unique(classes)
-    scores, combinations = _propensity(columns, classes, is_continuous=False)
-    strata = _strata(scores, combinations, all(map(is_categorical, columns)), smallest=4 * len(codes))
-    # The scores of many classes have many dimensions, in which near neighbours are rare.
-    caliper = CALIPER * np.sqrt(scores.var(axis=0).sum() * min(scores.shape[1], len(codes) - 1))
-
-    shuffled = rng.permutation(len(classes))
-    drawn = []
-    for stratum in range(strata.max() + 1):
-        members = shuffled[strata[shuffled] == stratum]
-        by_class = [members[classes[members] == code] for code in codes]
-        drawn += _nearest_sets(scores, by_class, caliper)
-    return np.sort(np.array(drawn, dtype=np.intp))
-
-
-def _nearest_sets(scores: Array, by_class: list[Array], caliper: float) -> list[int]:
-    """Give each sample of the rarest class the nearest free sample of every other class, if all are near enough."""
-    rarest, *others = sorted(by_class, key=len)
-    drawn = []
-    for row in rarest:
-        distances = [np.square(scores[free] - scores[row]).sum(axis=1) for free in others]
-        if all(squared.min() <= caliper**2 for squared in distances):
-            partners = [free[squared.argmin()] for free, squared in zip(others, distances, strict=True)]
-            others = [free[free != partner] for free, partner in zip(others, partners, strict=True)]
-            drawn += [row, *partners]
-    return drawn
-
-
-def adjusted_targets(columns: Sequence[Array], targets: Array) -> Array:
-    """Continuous targets without the part that the confounds predict. Their mean stays."""
-    return targets - _fitted(_flexible_regressors(columns), _target_columns(targets, True))[:, 0]
-
-
-def _flexible_regressors(columns: Sequence[Array]) -> Array:
-    """`regressors`, and if there are samples enough, bends in the numbers and the combinations of the categories."""
-    design = regressors(columns)
-    categories = [values for values in columns if is_categorical(values)]
-    numbers = [values for values in columns if not is_categorical(values)]
-
-    additions = []
-    if numbers:
-        scaled = _standardized(regressors(numbers))
-        knots = np.quantile(scaled, [0.25, 0.5, 0.75], axis=0)
-        additions.append(np.hstack([np.maximum(scaled - knot, 0) for knot in knots]))
-    if len(categories) > 1:
-        additions.append(_indicators(np.unique(regressors(categories), axis=0, return_inverse=True)[1]))
-
-    for addition in additions:
-        if addition.shape[1] * ROWS_PER_REGRESSOR <= len(design):
-            design = np.hstack([design, addition])
-    return design
 
 
 def _quantile_bins(scores: Array, rows: Array, n_bins: int, smallest: int) -> list[Array]:
@@ -275,34 +322,3 @@ def _orthonormal(design: Array) -> Array:
     """A basis of the centred columns, shape (n_samples, rank)."""
     vectors, lengths, _ = np.linalg.svd(_standardized(design), full_matrices=False)
     return vectors[:, lengths > 1e-8]
-
-
-def _fitted(design: Array, outcomes: Array) -> Array:
-    """The least-squares fit of the outcomes, less their mean."""
-    basis = _orthonormal(design)
-    return basis @ (basis.T @ (outcomes - outcomes.mean(axis=0)))
-
-
-def bend_the_features(columns: Sequence[Array], features: Array) -> Array:
-    """For each region of `features` (region, sample, feature), whether a straight line misses part of the confounds."""
-    straight = _orthonormal(regressors(columns))
-    bends = without_fit(_flexible_regressors(columns), straight)
-    bends = _orthonormal(standardized(bends, whole=np.ones((1, 1))))
-    is_bent = np.zeros(len(features), dtype=bool)
-    if not bends.shape[1]:
-        return is_bent
-
-    line = np.column_stack([np.full(len(straight), len(straight) ** -0.5), straight])
-    residuals = features - line @ (line.T @ features)
-    variances = np.einsum("rsf,rsf->rf", residuals, residuals) / len(line)
-    varies = variances > 1e-20 * np.einsum("rsf,rsf->rf", features, features) / len(line)  # and not by rounding alone
-    explained = ratio(np.square(bends.T @ residuals).sum(axis=1) * varies, variances)
-    chi_squared = ratio(explained.sum(axis=1), varies.sum(axis=1))
-
-    def is_significant(regions: Any, n_columns: Any) -> Array:
-        return chdtrc(bends.shape[1] * n_columns, chi_squared[regions] * n_columns) < BEND_P_VALUE
-
-    # Correlated features are worth fewer, which is costly to work out and can only weaken the evidence.
-    for region in np.flatnonzero(is_significant(slice(None), np.maximum(varies.sum(axis=1), 1))):
-        is_bent[region] = is_significant(region, effective_columns(standardized(residuals[region][:, varies[region]])))
-    return is_bent

@@ -10,6 +10,7 @@ import numpy as np
 from mvpa_nest.core.dataset import Dataset
 from mvpa_nest.design.design import Design
 from mvpa_nest.design.reading import may_depend_across_chunks
+from mvpa_nest.engine.caching import Cache
 from mvpa_nest.numerics.arrays import Array, all_finite, frozen
 from mvpa_nest.numerics.lazy import cached_property
 from mvpa_nest.utils.errors import listing
@@ -75,6 +76,11 @@ class Call:
             return None
         code_of: dict[object, int] = {}
         return np.array([code_of.setdefault(chunk, len(code_of)) for chunk in chunks.tolist()])
+
+    @cached_property
+    def cache(self) -> Cache:
+        """For work on the attributes alone, which all regions share."""
+        return Cache()
 
     def fingerprint(self, component: Any) -> Hashable:
         """A component's, worked out once, since none changes during a call."""

@@ -11,7 +11,7 @@ from mvpa_nest.engine.model import Model, Prediction, Sensitivities, Weights, Wr
 from mvpa_nest.engine.rows import Rows
 from mvpa_nest.engine.solving import n_problems, solve_each
 from mvpa_nest.learners.base import Learner
-from mvpa_nest.learners.matching import confounds_within_reach, fit_beyond_confounds
+from mvpa_nest.learners.matching import confounds_within_reach, fit_beyond_confounds, unconfounded_rows
 from mvpa_nest.learners.meta import MetaLearner
 from mvpa_nest.learners.stateful import adds_up
 from mvpa_nest.mappers.base import Mapper, adopt_transform
@@ -53,11 +53,11 @@ class MappedClassifier(MetaLearner):
     @property
     def adds_up_over_features(self) -> bool:  # type: ignore[override]
         mapper = as_mapper(self.mapper)
-        is_stock = not overrides(mapper, ORDINARY_METHODS) and not mapper.reads(self.targets_attr)
-        return isinstance(mapper, ZScoreMapper) and mapper.params is None and is_stock and adds_up(self.inner)
-
-    def featureless_scores(self, labels: Labels) -> Array:
-        return self.inner.featureless_scores(labels)
+        if overrides(mapper, ORDINARY_METHODS) or mapper.reads(self.targets_attr) or not adds_up(self.inner):
+            return False
+        if isinstance(mapper, ConfoundMapper):  # a linear learner's guard depends on the region's features
+            return bool(confounds_within_reach(mapper, self.inner))
+        return isinstance(mapper, ZScoreMapper) and mapper.params is None
 
     def footprint(self, n_samples: int, width: int, n_columns: int) -> int:
         mapper = as_mapper(self.mapper)
@@ -154,6 +154,18 @@ class MappedModel(WrappedModel):
         if "biases" in sa and bias_shifts.any():
             del sa["biases"]
         return Sensitivities(values, sa)
+
+
+def featureless_scores(learner: Any, train: Rows, labels: Labels) -> Array | None:
+    """Those of a learner that adds up over features, by the samples that matching leaves it. None if too few."""
+    if not isinstance(learner, MappedClassifier):
+        return learner.featureless_scores(labels)
+    if confounds := confounds_within_reach(as_mapper(learner.mapper), learner.inner):
+        kept = unconfounded_rows(confounds, train, labels)
+        if kept is None:
+            return None
+        train, labels = train.take(kept), labels.take(kept)
+    return featureless_scores(learner.inner, train, labels)
 
 
 def adjusted_for(ds: Dataset, learner: Learner) -> Learner:

@@ -5,13 +5,13 @@ variance survives too. A learner that can read these traces gains nothing by the
 confounds are unrelated to the target.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from mvpa_nest.design.confounds import adjusted_targets, bend_the_features, confounds_predict, matched_samples
+from mvpa_nest.design.confounds import Confounds
 from mvpa_nest.design.evidence import MOST_FEATURES
 from mvpa_nest.engine.labels import Labels
 from mvpa_nest.engine.model import FewerClasses, Model, OnlyClass
@@ -22,7 +22,7 @@ from mvpa_nest.learners.meta import MetaLearner
 from mvpa_nest.learners.skl import SKLLearnerAdapter
 from mvpa_nest.mappers.base import Mapper
 from mvpa_nest.mappers.chain import ChainMapper
-from mvpa_nest.mappers.confounds import ConfoundRemover, training_covariate
+from mvpa_nest.mappers.confounds import ConfoundRemover, for_all_regions, training_covariate
 from mvpa_nest.mappers.selection import FeatureSelection, StaticFeatureSelection
 from mvpa_nest.mappers.skl import SKLTransformer, as_mapper
 from mvpa_nest.numerics.arrays import Array
@@ -76,29 +76,52 @@ def fit_beyond_confounds(learner: Learner, mapper: Mapper, train: Rows, mapped: 
     return solve_groups([group for group in groups if len(group[1])], mapped, labels)
 
 
-def _are_bent(confounds: tuple[str, ...], train: Rows) -> Array:
-    columns = [training_covariate(train, name) for name in confounds]
-    some_features = np.arange(0, train.width, -(-train.width // MOST_FEATURES))
-    return bend_the_features(columns, train.source.rows(train.index, some_features[np.newaxis]))
+def _confounds_of(train: Rows, names: tuple[str, ...]) -> Confounds:
+    return for_all_regions(train, names, lambda: Confounds([training_covariate(train, name) for name in names]))
+
+
+def _are_bent(names: tuple[str, ...], train: Rows) -> Array:
+    some = train
+    if train.width > MOST_FEATURES:
+        some = train.select(np.arange(0, train.width, -(-train.width // MOST_FEATURES))[np.newaxis])
+    return _confounds_of(train, names).bend(some.source.data, some.index)
+
+
+def _are_confounded(names: tuple[str, ...], train: Rows, labels: Labels) -> Array:
+    """For each labeling, whether the confounds predict it."""
+    return _once("confounded", names, train, labels, lambda confounds: confounds.predict(labels.columns()))
+
+
+def _matched(names: tuple[str, ...], train: Rows, labels: Labels) -> Array:
+    """The positions of the matched samples, for one labeling."""
+
+    def draw(confounds: Confounds) -> Array:
+        return confounds.matched_samples(labels.values[0], stream(train.call.seed, "match"))
+
+    return _once("matched", names, train, labels, draw)
+
+
+def _once(
+    what: str, names: tuple[str, ...], train: Rows, labels: Labels, compute: Callable[[Confounds], Array]
+) -> Array:
+    """The observed labels come back with every block of regions. Permuted ones are too many to keep."""
+    remember = partial(for_all_regions, train) if labels.observed else train.memo
+    return remember((what, names, labels.key), lambda: compute(_confounds_of(train, names)))
 
 
 def fit_unconfounded(learner: Learner, train: Rows, labels: Labels, confounds: tuple[str, ...]) -> Model:
     """Fit each labeling that the confounds predict on matched samples, or for a regression on adjusted targets."""
-    columns = [training_covariate(train, name) for name in confounds]
-    is_continuous = labels.classes is None
-    is_confounded = train.memo(
-        ("confounded", confounds, labels.key), lambda: confounds_predict(columns, labels.columns())
-    )
+    is_confounded = _are_confounded(confounds, train, labels)
     if not is_confounded.any():
         return fit(learner, train, labels)
 
-    if is_continuous:
+    if labels.classes is None:
         values = labels.values.copy()
         for labeling in np.flatnonzero(is_confounded):
-            values[labeling] = adjusted_targets(columns, values[labeling])
+            values[labeling] = _confounds_of(train, confounds).adjusted_targets(values[labeling])
         return fit(learner, train, Labels(values, None, labels.observed))
 
-    fit_matched = partial(_fit_matched, learner, confounds, columns)
+    fit_matched = partial(_fit_matched, learner, confounds)
     if len(labels) == 1:
         return fit_matched(train, labels)
     groups: list[tuple[Solve, Array]] = [(fit_matched, item) for item in np.argwhere(is_confounded)]
@@ -107,13 +130,16 @@ def fit_unconfounded(learner: Learner, train: Rows, labels: Labels, confounds: t
     return solve_groups(groups, train, labels)
 
 
-def _fit_matched(
-    learner: Learner, confounds: tuple[str, ...], columns: Sequence[Array], train: Rows, labels: Labels
-) -> Model:
-    drawn = train.memo(
-        ("matched", confounds, labels.key),
-        lambda: matched_samples(columns, labels.values[0], stream(train.call.seed, "match")),
-    )
+def unconfounded_rows(confounds: tuple[str, ...], train: Rows, labels: Labels) -> Array | None:
+    """The positions that `fit_unconfounded` trains on, for one labeling of classes. None if they are too few."""
+    if not _are_confounded(confounds, train, labels)[0]:
+        return np.arange(len(train))
+    drawn = _matched(confounds, train, labels)
+    return drawn if len(drawn) >= FEWEST_PER_CLASS * labels.n_classes else None
+
+
+def _fit_matched(learner: Learner, confounds: tuple[str, ...], train: Rows, labels: Labels) -> Model:
+    drawn = _matched(confounds, train, labels)
     if len(drawn) >= FEWEST_PER_CLASS * labels.n_classes:
         matched = train.memo(drawn.tobytes(), lambda: train.take(drawn))  # candidates share its work
         return fit(learner, matched, labels.take(drawn))

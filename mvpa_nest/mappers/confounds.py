@@ -1,21 +1,27 @@
 """Regressing confounds out, and reading them from old and new samples."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from mvpa_nest.core.component import overrides
 from mvpa_nest.core.dataset import Dataset
 from mvpa_nest.design.confounds import is_categorical
+from mvpa_nest.engine.caching import Value
 from mvpa_nest.engine.labels import Labels
 from mvpa_nest.engine.rows import Rows
 from mvpa_nest.mappers.base import Mapper
-from mvpa_nest.mappers.transforms import Pulled, Trained, Transform
-from mvpa_nest.numerics.arrays import Array, ratio, strips
+from mvpa_nest.mappers.transforms import ORDINARY_METHODS, Trained, Transform
+from mvpa_nest.numerics.arrays import Array, frozen, ratio, strips
+from mvpa_nest.numerics.residuals import sums_about_first, without_effects
 from mvpa_nest.utils.errors import MissingAttributeError, listing
+from mvpa_nest.utils.provenance import NOBODY
 from mvpa_nest.utils.values import as_list, as_text, factorize, is_missing, object_vector
+
+# In bytes: that of 250 regressors, so that the usual few fill only a small part of the cache's budget.
+ROOM_PER_SAMPLE = 2000
 
 
 class ConfoundRemover(Mapper):
@@ -101,44 +107,74 @@ class ConfoundMapper(ConfoundRemover):
         return not self.reads(train.call.space)
 
     def solve(self, train: Rows, labels: Labels) -> Transform:
-        if train.n_regions == 1:
+        if overrides(self, ORDINARY_METHODS):
             return super().solve(train, labels)
-        return _SideBySide(super().solve(_SideBySide.joined(train), labels))
+        self._refuse_targets(train.call.space)
+
+        def regression() -> _Regression:
+            columns = {name: training_covariate(train, name) for name in self.confounds}
+            return _Regression.of(Dataset(np.empty((len(train), 0)), sa=columns), self.confounds)
+
+        levels, centre, inverse = for_all_regions(train, ("regression", self.confounds), regression)
+        slopes, _ = sums_about_first(inverse, train.source.data, train.index)
+
+        # Each feature has its own fit, so many regions are held side by side, as one wide region.
+        mapper = self.clone()
+        mapper.space, mapper.n_features_in_, mapper._shaped_by = train.call.space, slopes[:, :1].size, NOBODY
+        mapper.levels_, mapper.centre_, mapper.slopes_ = levels, centre, np.hstack(list(slopes))
+        return Trained(mapper)
 
     def _train(self, ds: Dataset) -> None:
         self._refuse_targets(self.space or "targets")
-        self.levels_ = levels_of(ds, self.confounds)
-        regressors = design_matrix(ds, self.confounds, self.levels_)
-        self.centre_ = regressors.mean(axis=0)
+        self.levels_, self.centre_, inverse = _Regression.of(ds, self.confounds)
 
-        scale = ratio(1.0, np.ptp(regressors, axis=0))
-        inverse = np.linalg.pinv((regressors - self.centre_) * scale, rcond=1e-10) * scale[:, np.newaxis]
-        # Measured from the first sample, a constant feature gets slopes of exactly 0.
-        parts = (np.asarray(ds)[:, strip] for strip in strips(ds.nfeatures, len(ds)))
-        self.slopes_ = np.hstack([inverse @ (part - part[0].astype(float)) for part in parts])
+        every_row = frozen(np.arange(len(ds)))
+        parts = (np.asarray(ds)[np.newaxis, :, strip].astype(float) for strip in strips(ds.nfeatures, len(ds)))
+        self.slopes_ = np.hstack([sums_about_first(inverse, frozen(part), every_row)[0][0] for part in parts])
+
+    def _regressors(self, ds: Dataset) -> Array:
+        """Centred by the training samples, shape (n_samples, n_regressors)."""
+        regressors = design_matrix(ds, self.confounds, self.levels_) - self.centre_
+        return regressors if np.isfinite(regressors).all() else np.nan_to_num(regressors)
 
     def _forward_dataset(self, ds: Dataset) -> Dataset:
-        regressors = design_matrix(ds, self.confounds, self.levels_)
-        predicted = np.nan_to_num(regressors - self.centre_) @ self.slopes_
+        predicted = self._regressors(ds) @ self.slopes_
         return self._rebuilt(ds, np.subtract(ds.samples, predicted, out=predicted))
 
+    def forward_rows(self, rows: Rows) -> Rows:
+        """`forward` inside a learner, for all regions at once."""
+        known = tuple((name, *levels.tolist()) for name, levels in self.levels_.items())
+        key = "regressors", self.confounds, known, self.centre_.tobytes()
+        regressors = for_all_regions(rows, key, lambda: self._regressors(_attributes(rows)))
 
-@dataclass(frozen=True, eq=False)
-class _SideBySide(Transform):
-    """Each feature has its own fit, so many regions are treated as one wide region."""
+        slopes = self.slopes_.reshape(len(self.slopes_), self.n_features_in_ // rows.width, rows.width).swapaxes(0, 1)
+        return rows.with_samples(without_effects(rows.source.data, rows.index, regressors, slopes))
 
-    transform: Transform
 
-    @staticmethod
-    def joined(rows: Rows) -> Rows:
-        return rows.memo(_SideBySide, lambda: rows.with_samples(rows.samples.swapaxes(0, 1).reshape(1, len(rows), -1)))
+class _Regression(NamedTuple):
+    """A fit to the confounds of some samples, before it has met any feature."""
 
-    def _apply(self, rows: Rows) -> Rows:
-        wide = self.transform.apply(self.joined(rows)).samples
-        return rows.with_samples(wide.reshape(len(rows), rows.n_regions, -1).swapaxes(0, 1))
+    levels: dict[str, Array]
+    centre: Array  # (n_regressors,)
+    inverse: Array  # (n_regressors, n_samples): times a feature, it gives the slopes
 
-    def pull_back(self, weights: Array) -> Pulled:
-        return weights, np.zeros(weights.shape[:2])
+    @classmethod
+    def of(cls, ds: Dataset, names: Sequence[str]) -> "_Regression":
+        levels = levels_of(ds, names)
+        regressors = design_matrix(ds, names, levels)
+        centre = regressors.mean(axis=0)
+
+        scale = ratio(1.0, np.ptp(regressors, axis=0))
+        return cls(levels, centre, np.linalg.pinv((regressors - centre) * scale, rcond=1e-10) * scale[:, np.newaxis])
+
+
+def _attributes(rows: Rows) -> Dataset:
+    return rows.dataset(samples=np.empty((len(rows), 0)))
+
+
+def for_all_regions(rows: Rows, key: Hashable, compute: Callable[[], Value]) -> Value:
+    """Work out once what depends on the rows' confounds alone, however many blocks of regions or labelings ask."""
+    return rows.call.cache.get((key, rows.sample_numbers.tobytes()), ROOM_PER_SAMPLE * len(rows), compute)
 
 
 def training_covariate(train: Rows, name: str) -> Array:

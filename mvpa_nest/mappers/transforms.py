@@ -97,6 +97,9 @@ class Trained(Transform):
     mapper: Any
 
     def _apply(self, rows: Rows) -> Rows:
+        if hasattr(self.mapper, "forward_rows") and not overrides(self.mapper, ORDINARY_METHODS):
+            return self.mapper.forward_rows(rows)
+
         # Each sample is mapped alone, so large data can go in parts, which spares a copy of all of them.
         n_parts = min(1 + len(rows) * rows.width // MOST_VALUES_TO_COPY, MOST_PARTS, len(rows))
         joined = None

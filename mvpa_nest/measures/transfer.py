@@ -203,13 +203,14 @@ class CrossValidation(_OverFolds):
         rows = Rows.of(ds, learner.targets_attr, None, self.n_jobs, **about_design)
         plan = graded(learner, self._asks_for), self._generator(rows), self.splitter
         score = partial(self._scores, Metric(as_errorfx(self.errorfx), labels.classes, greater_is_better=False))
+        summed = partial(cross_validate_summed, learner, *plan[1:], score=score, asks_for=self._asks_for)
         return Batch(
             rows,
             labels,
             partial(cross_validate_labelings, *plan, score=score),
             partial(footprint_of, learner, rows, labels),
             self._numbered,
-            partial(cross_validate_summed, *plan, score=score) if adds_up(plan[0]) else None,
+            summed if adds_up(learner) and (learner.is_probabilistic or not self._asks_for) else None,
         )
 
     @staticmethod
