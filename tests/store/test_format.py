@@ -23,7 +23,7 @@ from tests.store.sameness import assert_same
 # Users derive from these, and never hold one.
 BASES = {"Node", "Learner", "Classifier", "Regression", "Mapper", "Measure", "FeaturewiseMeasure", "Partitioner"}
 # Models that exist only while solving: `detached` turns them into a LinearModel. The last holds a user's class.
-TRANSIENT = {"_SideBySide", "SolvedModel", "RidgeModel", "_GradedModel", "OverridingCopy"}
+TRANSIENT = {"_ByClass", "_TrialwiseModel", "SolvedModel", "RidgeModel", "_GradedModel", "OverridingCopy"}
 
 
 @pytest.fixture(scope="module")
