@@ -6,7 +6,6 @@ import io
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from itertools import compress
 from types import GeneratorType
 from typing import Any
@@ -31,7 +30,7 @@ def collector_paused() -> Iterator[None]:
 
 @contextmanager
 def importing() -> Iterator[None]:
-    """For imports and compiling, whose objects are made to last: they go to the oldest generation without a search."""
+    """For imports and compiling, whose objects are made to last: they go straight to the oldest generation."""
     with collector_paused():
         yield
         # If the program has frozen objects of its own, they must stay so.
@@ -47,10 +46,10 @@ def _exit_without_searching() -> None:
     They also run the finalizers of objects in cycles. So they are spared only if no finalizer has work to do.
     """
     objects = gc.get_objects()
-    has_finalizer = cache(lambda kind: hasattr(kind, "__del__"))
-    if any(map(_has_last_work, compress(objects, map(has_finalizer, map(type, objects))))):
+    kinds = list(map(type, objects))
+    with_finalizer = {kind for kind in set(kinds) if hasattr(kind, "__del__")}
+    if any(map(_has_last_work, compress(objects, map(with_finalizer.__contains__, kinds)))):
         return
-    del objects
 
     # Python empties the modules that are still alive. That releases what their variables hold, without a search.
     modules: list[Any] = list(sys.modules.values())
