@@ -66,9 +66,12 @@ class LinearModel:
         n_bases, n_subjects, n_regressors = bases.shape
         projections = (bases.transpose(0, 2, 1).reshape(-1, n_subjects) @ residuals).reshape(n_bases, n_regressors, -1)
 
-        unexplained = np.einsum("sf,sf->f", residuals, residuals) - np.einsum("brf,brf->bf", projections, projections)
-        variances = np.maximum(unexplained / self.degrees_of_freedom, step**2 / n_subjects or 1)
-        return projections[:, -1] / np.sqrt(variances)
+        # In place, since new arrays of this size take longer than the arithmetic.
+        variances = np.einsum("brf,brf->bf", projections, projections)
+        np.subtract(np.einsum("sf,sf->f", residuals, residuals), variances, out=variances)
+        variances /= self.degrees_of_freedom
+        np.maximum(variances, step**2 / n_subjects or 1, out=variances)
+        return np.divide(projections[:, -1], np.sqrt(variances, out=variances), out=variances)
 
 
 class Rearrangements(NamedTuple):

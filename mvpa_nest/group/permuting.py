@@ -147,6 +147,7 @@ def _without_skew(t: Array, effects: Array) -> Array:
     varies = spreads > 1e-9 * np.abs(effects).max(axis=0)
     if count < 3 or not varies.any():
         return t
-    skewness = np.mean((deviations[:, varies] / spreads[varies]) ** 3) * np.sqrt(count * (count - 1)) / (count - 2)
+    cubes = np.einsum("sf,sf,sf->f", deviations, deviations, deviations) / count  # NumPy's ** 3 is slow
+    skewness = np.mean(cubes[varies] / spreads[varies] ** 3) * np.sqrt(count * (count - 1)) / (count - 2)
     bend = skewness / (3 * np.sqrt(count))
     return np.clip(t + bend * t**2 + bend**2 * t**3 / 3 + bend / 2, np.minimum(t, 0), np.maximum(t, 0))

@@ -83,7 +83,8 @@ class NullCounts:
 
         if not self._varies:
             self._first = np.fmax.reduce(block, axis=0) if self._first is None else self._first
-            self._varies = bool((np.abs(block - self._first) > ROUNDING * np.abs(self._first)).any())
+            rounding = ROUNDING * np.abs(self._first)
+            self._varies = any((np.abs(part - self._first) > rounding).any() for part in (block[:2], block[2:]))
 
     def __iadd__(self, other: "NullCounts") -> Self:
         """Join the counts of another part of the same null distribution."""
