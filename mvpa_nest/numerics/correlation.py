@@ -21,7 +21,8 @@ def average_ranks(vectors: Array) -> Array:
 
 
 def _as_rows(vectors: Array) -> Array:
-    return frozen(vectors.reshape(-1, vectors.shape[-1]).astype(np.float64, copy=False))
+    rows = vectors.reshape(-1, vectors.shape[-1])
+    return frozen(rows if rows.dtype == np.float32 else rows.astype(np.float64, copy=False))  # the kernels widen it
 
 
 @summing_kernel
@@ -30,7 +31,7 @@ def _unit_rows(rows: Array, centre: bool, units: Array) -> None:
         row, unit = rows[number], units[number]
         total, n_differing = 0.0, 0
         for index in range(len(row)):
-            total += row[index]
+            total += np.float64(row[index])
             n_differing += row[index] != row[0]
         # The mean of equal values can be off by rounding, which scaling would blow up.
         mean = (total / len(row) if n_differing else row[0]) if centre else 0.0

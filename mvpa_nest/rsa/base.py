@@ -51,7 +51,7 @@ class SimilarityMeasure(Measure):
 
         patterns = np.asarray(ds)
         if getattr(self, "center_data", False):
-            patterns = centred(patterns.astype(np.float64), axis=0)
+            patterns = centred(patterns, axis=0)
         baseline = patterns[:, :1] if metric == "correlation" else 0
         flat = np.flatnonzero((patterns == baseline).all(axis=1))
         if len(flat):
@@ -87,6 +87,12 @@ def pattern_distances(measure: Any, patterns: Array) -> Array:
     """(problem, pattern, feature) -> (problem, pair), by the measure's `pairwise_metric` and `center_data`."""
     patterns = centred(patterns, axis=1) if measure.center_data else patterns
     return distances_within(patterns, measure.pairwise_metric)
+
+
+def patterns_of(rows: Rows) -> Array:
+    """(problem, pattern, feature), without a copy in float64 where the rows are all of their source's."""
+    is_whole = np.array_equal(rows.index, np.arange(rows.source.shape[1]))
+    return rows.source.data if is_whole else rows.samples
 
 
 def class_means(rows: Rows, labels: Labels) -> Array:

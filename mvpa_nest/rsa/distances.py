@@ -38,7 +38,7 @@ def squared(vectors: Array, count: int) -> Array:
 
 def centred(values: Array, axis: int) -> Array:
     """Deviations from the mean. Going by way of the first value leaves exact zeros where all are equal."""
-    deviations = values - values.take([0], axis=axis)
+    deviations = np.subtract(values, values.take([0], axis=axis), dtype=np.float64)
     deviations -= deviations.mean(axis=axis, keepdims=True)
     return deviations
 
@@ -63,12 +63,12 @@ def distances_from_products(products: Array) -> Array:
 def distances_within(patterns: Array, metric: Any, options: Mapping[str, Any] | None = None) -> Array:
     """SciPy's `pdist` for each problem: (problem, pattern, feature) -> (problem, pair)."""
     if options or metric not in ("correlation", "cosine", "euclidean", "sqeuclidean"):
-        return np.stack([distance.pdist(one, metric, **options or {}) for one in patterns])
+        return np.stack([distance.pdist(np.asarray(one, np.float64), metric, **options or {}) for one in patterns])
     if metric in ("correlation", "cosine"):
         directions = _directions(patterns, metric)
         return _one_minus(condensed(directions @ transposed(directions)))
     # A large baseline would take the digits of the products. Shifting by a pattern also keeps whole numbers whole.
-    shifted = patterns - patterns[:, :1]
+    shifted = np.subtract(patterns, patterns[:, :1], dtype=np.float64)
     squares = np.maximum(distances_from_products(shifted @ transposed(shifted)), 0)
     return np.sqrt(squares) if metric == "euclidean" else squares
 

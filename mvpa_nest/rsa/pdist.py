@@ -9,7 +9,7 @@ from mvpa_nest.engine.labels import Labels
 from mvpa_nest.engine.measure import Batch
 from mvpa_nest.engine.rows import Rows
 from mvpa_nest.numerics.arrays import Array
-from mvpa_nest.rsa.base import SimilarityMeasure, pattern_distances
+from mvpa_nest.rsa.base import SimilarityMeasure, pattern_distances, patterns_of
 from mvpa_nest.rsa.distances import pairs_of, squared
 
 
@@ -38,7 +38,7 @@ class PDist(SimilarityMeasure):
 
         def run(rows: Rows, labels: Labels) -> Array:
             self._require_observed(labels, "Test PDistTargetSimilarity(model, conditions=...) or CrossNobis instead.")
-            distances = pattern_distances(self, rows.samples)
+            distances = pattern_distances(self, patterns_of(rows))
             return squared(distances, count) if self.square else distances[..., np.newaxis]
 
         def as_dataset(result: Array) -> Dataset:

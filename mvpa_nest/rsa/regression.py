@@ -10,7 +10,7 @@ from mvpa_nest.engine.measure import Batch
 from mvpa_nest.engine.rows import Rows
 from mvpa_nest.numerics.arrays import Array
 from mvpa_nest.numerics.correlation import average_ranks, unit_vectors
-from mvpa_nest.rsa.base import SimilarityMeasure, pattern_distances
+from mvpa_nest.rsa.base import SimilarityMeasure, pattern_distances, patterns_of
 from mvpa_nest.rsa.distances import n_pairs
 from mvpa_nest.rsa.labelled import in_order_of, matrix_labels, sample_labels
 from mvpa_nest.rsa.target import as_pair_rows
@@ -76,7 +76,7 @@ class Regression(SimilarityMeasure):
 
         def run(rows: Rows, labels: Labels) -> Array:
             self._require_observed(labels, "Test the coefficients across subjects instead.")
-            distances = self._prepared(pattern_distances(self, rows.samples))[:, kept]
+            distances = self._prepared(pattern_distances(self, patterns_of(rows)))[:, kept]
             return self._coefficients(models, distances)[..., np.newaxis]
 
         def as_dataset(result: Array) -> Dataset:

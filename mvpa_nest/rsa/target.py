@@ -14,7 +14,7 @@ from mvpa_nest.engine.labels import Labels
 from mvpa_nest.engine.measure import Batch
 from mvpa_nest.engine.rows import Rows
 from mvpa_nest.numerics.arrays import Array
-from mvpa_nest.rsa.base import SimilarityMeasure, class_means, pattern_distances
+from mvpa_nest.rsa.base import SimilarityMeasure, class_means, pattern_distances, patterns_of
 from mvpa_nest.rsa.crossnobis import CrossNobis
 from mvpa_nest.rsa.distances import COMPARISONS, condensed, n_pairs, squared, standardized
 from mvpa_nest.rsa.labelled import in_order_of, matrix_labels, sample_labels
@@ -127,7 +127,7 @@ class PDistTargetSimilarity(SimilarityMeasure):
             if self.conditions is not None:
                 return pattern_distances(self, class_means(rows, labels))[..., np.newaxis]
             self._require_observed(labels, "Name the targets of the model's rows with conditions=[...].")
-            return pattern_distances(self, rows.samples)[..., np.newaxis]
+            return pattern_distances(self, patterns_of(rows))[..., np.newaxis]
 
         rows = Rows.of(ds, self.targets_attr)
         return Batch(rows, labels, run, lambda width: len(ds) * width + 4 * count * (width + 2 * count))

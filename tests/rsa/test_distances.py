@@ -116,3 +116,12 @@ def test_ranks_are_scipys_with_ties_and_nan():
     vectors = np.random.default_rng(0).integers(5, size=(200, 7)).astype(float)
     vectors[3, 2] = np.nan
     assert_array_equal(average_ranks(vectors), stats.rankdata(vectors, axis=1))
+
+
+@pytest.mark.parametrize("metric", ["correlation", "cosine", "euclidean", "cityblock"])
+@pytest.mark.parametrize("center_data", [False, True])
+def test_raw_single_precision_gives_the_distances_of_double(metric, center_data):
+    samples = (1000 + np.random.default_rng(0).normal(size=(6, 500))).astype(np.float32)
+    measure = mv.PDist(metric, center_data)
+
+    assert_allclose(measure(mv.Dataset(samples)).samples, measure(mv.Dataset(samples.astype(float))).samples, rtol=1e-7)
