@@ -19,6 +19,7 @@ from mvpa_nest.utils.errors import require
 
 # With more, a weighted scatter for each labeling takes less time than a system of its heavy samples.
 MOST_SAMPLES_PER_FEATURE = 4
+LABELINGS_WORTH_A_HAT = 8
 IMMOVABLE = 1e100
 
 
@@ -103,7 +104,11 @@ class RidgeClf(Classifier):
             equations = LeastSquares.of(train)
         else:
             sample_weights = np.take_along_axis(weights, labels.values, axis=1)
-            if len(labels) > 1 and train.n_regions == 1 and _hat_matrix_pays(len(train), train.width):
+            if (
+                len(labels) >= LABELINGS_WORTH_A_HAT
+                and train.n_regions == 1
+                and _hat_matrix_pays(len(train), train.width)
+            ):
                 return _solve_by_moving_targets(train, labels, sample_weights, self.alpha)
             equations = train.memo(("weighted", sample_weights.tobytes()), lambda: LeastSquares(train, sample_weights))
 
@@ -126,7 +131,9 @@ def _solve_by_moving_targets(train: Rows, labels: Labels, sample_weights: Array,
     equations = LeastSquares.of(train)
     lightest = sample_weights.min()
     penalty = np.array([alpha / lightest])
-    hat = equations.influence(penalty, train)[0] + 1 / len(train)
+    hat = train.memo_for_call(
+        ("hat", penalty[0]), 8 * len(train) ** 2, lambda: equations.influence(penalty, train)[0] + 1 / len(train)
+    )
 
     excess = sample_weights / lightest - 1
     n_heavy = max(np.count_nonzero(excess, axis=1).max(), 1)

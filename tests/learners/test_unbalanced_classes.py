@@ -8,6 +8,7 @@ from sklearn.svm import SVC
 import mvpa_nest as mv
 from mvpa_nest.engine.labels import Labels
 from mvpa_nest.engine.rows import Rows
+from mvpa_nest.learners.ridge import LABELINGS_WORTH_A_HAT
 from tests.benchmarks import designs
 
 
@@ -57,7 +58,7 @@ def test_noise_with_a_rare_class_scores_chance():
 def test_weighted_ridge_fits_many_labelings_as_scikit_learn_fits_each(n_features, n_classes, weight):
     random = np.random.default_rng(0)
     samples = 50 + random.normal(size=(60, n_features))
-    labelings = random.integers(n_classes, size=(5, 48))
+    labelings = random.integers(n_classes, size=(LABELINGS_WORTH_A_HAT, 48))
     labelings[0] = np.arange(48) % n_classes  # balanced, it has no weights at all
     rows = Rows.of(mv.Dataset(samples))
 
