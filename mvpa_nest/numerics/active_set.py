@@ -1,4 +1,4 @@
-"""The second phase of a hard SVM: Newton steps on the free multipliers, where SMO would zigzag for long.
+"""The last phase of a hard SVM: Newton steps on the free multipliers, where SMO would zigzag for long.
 
 It maximises `y @ w - w @ K @ w / 2` with `sum(w) = 0` and `lower <= w <= upper`, and `slack` is `y - K @ w`. The free
 multipliers' equations, bordered by that sum, are kept as an inverse, which changes by rank one as a multiplier enters
@@ -9,7 +9,7 @@ decides when to stop.
 import numpy as np
 
 from mvpa_nest.numerics.arrays import Array
-from mvpa_nest.numerics.compiled import spliced, summing_kernel
+from mvpa_nest.numerics.compiled import inlined, spliced, summing_kernel
 from mvpa_nest.numerics.lanes import LANES, add_product, item, load, spread, store
 from mvpa_nest.numerics.tiles import SIDE, aligned, uncounted
 
@@ -80,11 +80,7 @@ def newton_steps(
             _leave(inverse, size, blocked, direction, 1 - step, column)
             free[blocked] = free[size]
 
-        for t in range(count):
-            change, settled[t] = weights[t] - settled[t], weights[t]
-            if change:
-                for at in range(0, count, LANES):
-                    store(slack, at, add_product(load(slack, at), -change, load(kernel, t * kernel.shape[1] + at)))
+        settle(kernel, weights, settled, slack, count)
 
         offset, worst = 0.0, 0.0
         for place in range(1, size):
@@ -96,6 +92,16 @@ def newton_steps(
             break
         least_gap = ENTERING_SHARE * worst
     return reach
+
+
+@inlined
+def settle(kernel: Array, weights: Array, settled: Array, slack: Array, count: int) -> None:
+    """Bring the slack up to date, which is that of the weights `settled`."""
+    for t in range(count):
+        change, settled[t] = weights[t] - settled[t], weights[t]
+        if change:
+            for at in range(0, count, LANES):
+                store(slack, at, add_product(load(slack, at), -change, load(kernel, t * kernel.shape[1] + at)))
 
 
 @spliced

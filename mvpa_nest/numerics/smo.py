@@ -1,7 +1,8 @@
 """Support vector classification by sequential minimal optimisation (Fan, Chen and Lin, 2005).
 
 The steps are LIBSVM's without shrinking, float32 kernel rows included, so the solutions are LIBSVM's too. Where they
-go on for long, Newton steps (`active_set`) cut the way short, to the same optimum and tolerance.
+would go on for long, `relaxation` and then Newton steps (`active_set`) cut the way short, to the same optimum and
+tolerance.
 
 A fitted machine is stored as `coefficients` (problem, class, sample), the signed multiplier of each sample in its
 class's contest against every other class, and `offsets` (problem, class, class). The decision between classes
@@ -28,10 +29,16 @@ from mvpa_nest.numerics.lanes import (
     where_greater,
     with_index,
 )
+from mvpa_nest.numerics.relaxation import MOST_RELAXED, relax, relaxation_room
 from mvpa_nest.numerics.tiles import CACHE_LINE, aligned, uncounted
 
 MAX_STEPS = 10_000_000
-# SMO's first budget. Later, a step on `count` samples takes as long as `count / NEWTON_COST` of Newton's `n_free**3`.
+# Relaxation follows after so many steps for each sample, if this share of the multipliers and this number are free.
+STEPS_BEFORE_RELAXING = 0.3
+FREE_SHARE = 0.15
+FEWEST_FREE = 24
+# Newton steps follow after so many at the earliest. A step on `count` samples takes as long as `count / NEWTON_COST`
+# of Newton's `n_free**3`.
 STEPS_PER_SAMPLE = 3
 NEWTON_COST = 0.1
 MAX_SAMPLES = INDEX_BITS + 1
@@ -74,7 +81,7 @@ def fit_contests(
 
     _run_contests(
         grams, places, codes, ranks, bounds, tolerance, coefficients, offsets, reaches,
-        slots, contests, vectors, members, loaded, rows, newton_room(most),
+        slots, contests, vectors, members, loaded, rows, (relaxation_room(most), newton_room(most)),
     )  # fmt: skip
 
 
@@ -82,7 +89,7 @@ def fit_contests(
 def _run_contests(
     grams: Array, places: Array, codes: Array, ranks: Array, bounds: Array, tolerance: float, coefficients: Array,
     offsets: Array, reaches: Array, slots: Array, contests: Array, vectors: Array, members: Array, loaded: Array,
-    rows: Array, working: tuple[Array, ...],
+    rows: Array, working: tuple[Any, Any],
 ) -> None:  # fmt: skip
     slots, contests, vectors, members = uncounted(slots), uncounted(contests), uncounted(vectors), uncounted(members)
     loaded, rows, grams = uncounted(loaded), uncounted(rows), uncounted(grams)
@@ -149,7 +156,8 @@ def _begin(
         if sign > 0:
             contest["i"] = count - 1
     contest["count"], contest["size"], contest["n_steps"], contest["reach"] = count, _padded(count), 0, 0.0
-    contest["budget"] = min(STEPS_PER_SAMPLE * count, MAX_STEPS)
+    may_relax = 2 * FEWEST_FREE <= count <= MOST_RELAXED
+    contest["budget"] = min(int(count * (STEPS_BEFORE_RELAXING if may_relax else STEPS_PER_SAMPLE)), MAX_STEPS)
     for t in range(count, _padded(count)):
         members[1, t], vectors[LOWER, t], vectors[UPPER, t], vectors[SLACK, t] = members[1, 0], 0.0, 0.0, -1.0
     for t in range(_padded(count)):
@@ -188,21 +196,27 @@ def _take_turns(
 @spliced
 def _hand_over(
     contest: Any, vectors: Array, members: Array, loaded: Array, rows: Array, grams: Array, tolerance: float,
-    working: tuple[Array, ...],
+    working: tuple[Any, Any],
 ) -> None:  # fmt: skip
-    """Take Newton steps once SMO has spent about as long as they would take, and give SMO a new budget."""
-    count, n_free = contest["count"], 0
+    """Relax at first, later take Newton steps once SMO has spent about as long as they would, and renew its budget."""
+    count, n_steps, n_free = contest["count"], contest["n_steps"], 0
+    weights, lower, upper, slack = vectors[WEIGHT], vectors[LOWER], vectors[UPPER], vectors[SLACK]
     for t in range(count):
-        n_free += vectors[LOWER, t] < vectors[WEIGHT, t] < vectors[UPPER, t]
-    contest["budget"] = min(contest["n_steps"] * 3 // 2, MAX_STEPS)
-    if n_free > MOST_FREE or NEWTON_COST * n_free**3 > contest["n_steps"] * count:
+        n_free += lower[t] < weights[t] < upper[t]
+    contest["budget"] = min(max(n_steps * 3 // 2, STEPS_PER_SAMPLE * count), MAX_STEPS)
+
+    is_early = n_steps < STEPS_PER_SAMPLE * count
+    if is_early and n_free < max(FREE_SHARE * count, FEWEST_FREE):
+        return
+    if not is_early and (n_free > MOST_FREE or NEWTON_COST * n_free**3 > n_steps * count):
         return
 
     for t in range(count):
         _load_row(contest, t, members, loaded, rows, grams)
-    reach = newton_steps(
-        rows, vectors[WEIGHT], vectors[LOWER], vectors[UPPER], vectors[SLACK], count, tolerance, working
-    )
+    if is_early:
+        reach = relax(rows, weights, lower, upper, slack, count, contest["size"], tolerance, working[0])
+    else:
+        reach = newton_steps(rows, weights, lower, upper, slack, count, tolerance, working[1])
     for t in range(count):
         _set_weight(vectors, np.uint64(t), vectors[WEIGHT, t])
     contest["step"], contest["reach"] = 0.0, max(contest["reach"], reach)
@@ -274,10 +288,17 @@ def _update_slack(contest: Any, vectors: Array, rows: Array) -> None:
 
 @spliced
 def _offset(vectors: Array, count: int) -> float:
-    total, free, least, most = 0.0, 0, -np.inf, np.inf
+    """The mean slack of the free multipliers, or without any, the middle of the range that the others allow."""
+    rounding = 0.0  # so near to its bound, a multiplier is not free
     for t in range(count):
-        slack, stuck_up, stuck_down = vectors[SLACK, t], vectors[STUCK_UP, t], vectors[STUCK_DOWN, t]
-        if stuck_up == 0 and stuck_down == 0:
-            total, free = total + slack, free + 1
-        least, most = max(least, slack + stuck_up), min(most, slack + stuck_down)
-    return total / free if free else (least + most) / 2
+        rounding += 1e-12 * abs(vectors[WEIGHT, t])
+
+    total, n_free, least, most = 0.0, 0, -np.inf, np.inf
+    for t in range(count):
+        slack = vectors[SLACK, t]
+        can_rise = vectors[WEIGHT, t] < vectors[UPPER, t] - rounding
+        can_fall = vectors[WEIGHT, t] > vectors[LOWER, t] + rounding
+        total, n_free = total + slack * (can_rise & can_fall), n_free + (can_rise & can_fall)
+        least = max(least, slack if can_rise else -np.inf)
+        most = min(most, slack if can_fall else np.inf)
+    return total / n_free if n_free else (least + most) / 2
