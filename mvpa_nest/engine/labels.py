@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from mvpa_nest.numerics.arrays import Array, class_counts, frozen, one_hot, times
+from mvpa_nest.numerics.class_sums import ClassTerms, class_sums, class_terms, subsets_pay
 from mvpa_nest.numerics.lazy import cached_property
-from mvpa_nest.numerics.moments import class_sums
 from mvpa_nest.utils.errors import listing
 from mvpa_nest.utils.values import as_values, factorize, is_missing
 
@@ -118,8 +118,15 @@ class Labels:
             return self.values[:, np.newaxis]
         return one_hot(self.values, self.n_classes).astype(np.float64)
 
-    def sums(self, data: Array) -> Array:
+    def sums(self, data: Array, skips_last: bool = False) -> Array:
         """`columns() @ data` for data (region, sample, k), without building the indicators."""
         if self.classes is None:
             return times(self.columns(), data)
-        return class_sums(frozen(data), self.values, self.n_classes)
+        by_subsets = subsets_pay(len(data), self.values, self.n_classes)
+        if by_subsets not in self._terms:
+            self._terms[by_subsets] = class_terms(self.values, self.n_classes, by_subsets)
+        return class_sums(frozen(data), self._terms[by_subsets], self.n_classes - skips_last)
+
+    @cached_property
+    def _terms(self) -> dict[bool, ClassTerms]:
+        return {}

@@ -12,15 +12,15 @@ from mvpa_nest.engine.rows import Rows
 from mvpa_nest.engine.solving import n_problems, solve_each
 from mvpa_nest.learners.base import Classifier
 from mvpa_nest.learners.class_weights import log_priors
-from mvpa_nest.learners.least_squares import LeastSquares, PrincipalAxes, SolvedModel
+from mvpa_nest.learners.least_squares import LeastSquares, RotatedEquations, SolvedModel
 from mvpa_nest.numerics.arrays import Array, ratio, strips, times, transposed
 from mvpa_nest.numerics.linalg import solve_regular
 from mvpa_nest.utils.errors import DegenerateInputError, require
 
 # Ledoit and Wolf's estimate can be 0 for tiny classes, which would leave the covariance singular.
 LEAST_AUTOMATIC_SHRINKAGE = 1e-4
-# One eigendecomposition costs about as much as this many Cholesky factorisations.
-SHIFTS_PER_EIGENDECOMPOSITION = 30
+# Rotating the equations costs about as much as this many Cholesky factorisations.
+SHIFTS_PER_ROTATION = 20
 
 
 class LDA(Classifier):
@@ -171,8 +171,8 @@ class _Discriminants(Model):
 
 def _shrunk(train: Rows, labels: Labels, shrinkage: float | None, priors: Array, divisor: int) -> Model:
     """Ridge on the class indicators, with a class x class correction from the total scatter to the within-class one."""
-    has_many_shifts = n_problems(train, labels) > SHIFTS_PER_EIGENDECOMPOSITION * train.n_regions
-    equations = PrincipalAxes.of(train) if has_many_shifts else LeastSquares.of(train)
+    has_many_shifts = train.n_regions == 1 and len(labels) > SHIFTS_PER_ROTATION
+    equations = RotatedEquations.of(train) if has_many_shifts else LeastSquares.of(train)
 
     # The class means' gaps from the overall mean balance, so all follow from those of all classes but the last.
     counts = labels.counts.astype(np.float64)
@@ -182,7 +182,7 @@ def _shrunk(train: Rows, labels: Labels, shrinkage: float | None, priors: Array,
     between = transposed(to_gaps) @ (to_gaps * counts[..., np.newaxis])  # the scatter is `sums.T @ between @ sums`
 
     # Paired with coefficients, these give inner products with the class sums in either form.
-    probes = times(sums, equations.systems.matrices) if equations.is_dual else sums
+    probes = equations.systems.multiply(sums) if equations.is_dual else sums
     sum_products = sums @ transposed(probes)
 
     total_trace = equations.systems.traces
@@ -191,11 +191,9 @@ def _shrunk(train: Rows, labels: Labels, shrinkage: float | None, priors: Array,
         raise DegenerateInputError("LDA needs samples that vary within their class, but these are all equal.")
 
     if shrinkage is None:
-        projections = probes
-        if not equations.is_dual:
-            projections = equations.of_design(lambda design: times(sums, transposed(design)), train)
+        projections = equations.of_design(lambda design: times(sums, transposed(design)), train)
         gap_products = to_gaps @ sum_products @ transposed(to_gaps)
-        intensity = _ledoit_wolf(equations, labels, to_gaps @ projections, gap_products, within_trace)
+        intensity = _ledoit_wolf(LeastSquares.of(train), labels, to_gaps @ projections, gap_products, within_trace)
     else:
         intensity = np.array([shrinkage])
     intensity = np.minimum(intensity, 1 - 1e-12)

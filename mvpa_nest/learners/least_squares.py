@@ -16,11 +16,11 @@ from mvpa_nest.engine.model import Weights
 from mvpa_nest.engine.rows import Rows, require_room
 from mvpa_nest.engine.source import ScaledSource
 from mvpa_nest.learners.linear_models import ScoringModel
-from mvpa_nest.numerics.arrays import Array, frozen, ratio, times, transposed
+from mvpa_nest.numerics.arrays import Array, frozen, times, transposed
 from mvpa_nest.numerics.lazy import cached_property
-from mvpa_nest.numerics.linalg import DiagonalSystems, ShiftedSystems
-from mvpa_nest.numerics.moments import class_sums
+from mvpa_nest.numerics.linalg import ShiftedSystems
 from mvpa_nest.numerics.tiles import Triangles
+from mvpa_nest.numerics.tridiagonal import TridiagonalSystems, tridiagonalised
 
 
 class LeastSquares:
@@ -154,44 +154,43 @@ class LeastSquares:
         return by_sample if self.sample_weights is None else by_sample * self.sample_weights[:, positions, np.newaxis]
 
 
-class PrincipalAxes(LeastSquares):
-    """The equations with the rows' principal axes as coordinates, where each labeling can afford its own penalty."""
+class RotatedEquations(LeastSquares):
+    """One region's equations in a tridiagonal form, where each labeling can afford its own penalty."""
 
     def __init__(self, train: Rows) -> None:
         super().__init__(train)
-        self.is_dual = False
         self._plain = LeastSquares.of(train)
 
-        n_bytes = 16 * train.n_regions * len(train) * min(len(train), train.width)
-        self._diagonal, self._basis, self._train_design = train.memo_for_call(PrincipalAxes, n_bytes, self._rotation)
+        n_bytes = 16 * len(train) * min(len(train), train.width)
+        self._tridiagonal, self._basis, self._terms = train.memo_for_call(RotatedEquations, n_bytes, self._rotation)
 
-    def _rotation(self) -> tuple[DiagonalSystems, Array, Array]:
+    def _rotation(self) -> tuple[TridiagonalSystems, Array, Array]:
+        """The systems, their basis, and what each training sample adds to its class's right side."""
         n_axes = min(len(self.train), self.train.width)
-        require_room(self.train.n_regions * len(self.train) * n_axes, "set of principal axes", n_copies=5)
-        diagonal, basis = self._plain.systems.diagonalised
-        if self._plain.is_dual:  # so that the sums of samples have length 1
-            basis = basis * ratio(1.0, np.sqrt(diagonal.values))[:, np.newaxis]
-        return diagonal, basis, self._plain.design(self.train) @ basis
+        require_room(len(self.train) * n_axes, "rotated copy of the samples", n_copies=5)
+        systems, basis = tridiagonalised(self._plain.systems.matrices[0])
+        terms = basis - basis.mean(axis=0) if self.is_dual else self._plain.design(self.train)[0] @ basis
+        return systems, basis[np.newaxis], frozen(terms[np.newaxis])
 
     @property
     def mean(self) -> Array:
         return self._plain.mean
 
     @property
-    def systems(self) -> DiagonalSystems:  # type: ignore[override]
-        return self._diagonal
+    def systems(self) -> TridiagonalSystems:  # type: ignore[override]
+        return self._tridiagonal
 
     def design(self, rows: Rows) -> Array:
-        return self._train_design if rows is self.train else self._plain.design(rows) @ self._basis
+        return self._terms if rows is self.train and not self.is_dual else self._plain.design(rows) @ self._basis
 
     def of_design(self, compute: Callable[[Array], Array], rows: Rows) -> Array:
         return compute(self.design(rows))
 
     def right_sides(self, labels: Labels) -> Array:
-        return labels.sums(self._train_design)
+        return labels.sums(self._terms)
 
     def free_right_sides(self, labels: Labels) -> Array:
-        return class_sums(frozen(self._train_design), labels.values, labels.n_classes - 1)
+        return labels.sums(self._terms, skips_last=True)
 
     def feature_weights(self, coefficients: Array) -> Array:
         return self._plain.feature_weights(times(coefficients, transposed(self._basis)))
@@ -256,7 +255,7 @@ class RidgeModel(CentredModel):
 
         influence = self.equations.influence(self.penalty, test)
         if self.labels.n_classes == 2:  # each test sample's influences add up to 0, so one class gives the other
-            first = class_sums(frozen(self.gain * influence), self.labels.values, 1)
+            first = self.labels.sums(self.gain * influence, skips_last=True)
             scores = np.concatenate([first, -first], axis=1)
         else:
             scores = self.labels.sums(self.gain * influence)

@@ -45,6 +45,9 @@ class ShiftedSystems:
         diagonal, basis = self.diagonalised
         return diagonal, basis.astype(dtype, copy=False)
 
+    def multiply(self, vectors: Array) -> Array:
+        return times(vectors, self.matrices)
+
     def solve(self, shifts: Array, vectors: Array) -> Array:
         """Multiply `vectors` (problem, vector, dimension) by the inverse of `matrix + shift * I`.
 
@@ -61,10 +64,6 @@ class DiagonalSystems:
 
     def __init__(self, values: Array) -> None:
         self.values, self.traces = values, values.sum(axis=1)
-
-    @property
-    def matrices(self) -> Array:
-        return self.values[:, np.newaxis] * np.eye(self.values.shape[1])
 
     def solve(self, shifts: Array, vectors: Array) -> Array:
         divisors = self.values + shifts[:, np.newaxis]

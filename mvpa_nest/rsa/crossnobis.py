@@ -12,7 +12,7 @@ from mvpa_nest.engine.labels import Labels
 from mvpa_nest.engine.measure import Batch
 from mvpa_nest.engine.rows import Rows
 from mvpa_nest.numerics.arrays import Array, class_counts, frozen, ratio, transposed
-from mvpa_nest.numerics.moments import class_sums
+from mvpa_nest.numerics.class_sums import class_sums, class_terms
 from mvpa_nest.rsa.base import SimilarityMeasure
 from mvpa_nest.rsa.distances import centred, distances_from_products, pairs_of, squared
 from mvpa_nest.rsa.noise import NOISE_MODELS, divided_by_noise
@@ -74,7 +74,8 @@ class CrossNobis(SimilarityMeasure):
         samples = frozen(rows.samples - rows.samples[:, :1])
         cells = frozen(chunks * count + labels.values)
         sizes = class_counts(cells, n_chunks * count).reshape(-1, n_chunks, count, 1)
-        sums = class_sums(samples, cells, n_chunks * count).reshape(-1, n_chunks, count, rows.width)
+        sums = class_sums(samples, class_terms(cells, n_chunks * count), n_chunks * count)
+        sums = sums.reshape(-1, n_chunks, count, rows.width)
         # Both are (problem, fold, condition, feature).
         test = sums * ratio(1.0, sizes)
         train = (sums.sum(axis=1, keepdims=True) - sums) * ratio(1.0, sizes.sum(axis=1, keepdims=True) - sizes)

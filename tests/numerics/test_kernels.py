@@ -7,12 +7,14 @@ from scipy import stats
 
 from mvpa_nest.numerics.arrays import frozen
 from mvpa_nest.numerics.cholesky import solve_positive
+from mvpa_nest.numerics.class_sums import class_sums, class_terms
 from mvpa_nest.numerics.correlation import average_ranks, unit_vectors
 from mvpa_nest.numerics.gram import row_products
 from mvpa_nest.numerics.linalg import ShiftedSystems
-from mvpa_nest.numerics.moments import Moments, class_moments, class_sums, f_ratios, merged
+from mvpa_nest.numerics.moments import Moments, class_moments, f_ratios, merged
 from mvpa_nest.numerics.scatter import group_sums, scatter
 from mvpa_nest.numerics.tiles import Triangles
+from mvpa_nest.numerics.tridiagonal import tridiagonalised
 
 DATA = frozen(1e4 + np.random.default_rng(0).normal(size=(2, 27, 4)))
 CODES = np.arange(27) % 3
@@ -71,10 +73,29 @@ def test_shifted_systems_are_solved_by_either_factorisation(size, n_vectors, n_m
 
 @pytest.mark.parametrize(("n_regions", "n_labelings"), [(1, 6), (6, 1), (6, 6)])
 @pytest.mark.parametrize("width", [1, 32, 70])
-def test_class_sums_are_products_with_the_indicators(width, n_regions, n_labelings):
+@pytest.mark.parametrize(("n_samples", "by_subsets"), [(9, False), (3, True), (10, True), (11, True)])
+def test_class_sums_are_products_with_the_indicators(n_samples, by_subsets, width, n_regions, n_labelings):
     random = np.random.default_rng(width)
-    data, codes = random.normal(size=(n_regions, 9, width)), random.integers(4, size=(n_labelings, 9))
-    assert_allclose(class_sums(frozen(data), frozen(codes), 5), np.eye(5)[codes].swapaxes(1, 2) @ data, atol=1e-13)
+    data = random.normal(size=(n_regions, n_samples, width))
+    codes = random.integers(4, size=(n_labelings, n_samples))
+
+    sums = class_sums(frozen(data), class_terms(frozen(codes), 5, by_subsets), 5)
+
+    assert_allclose(sums, np.eye(5)[codes].swapaxes(1, 2) @ data, atol=1e-13)
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 40])
+@pytest.mark.parametrize(("n_shifts", "least_shift"), [(1, 0.1), (16, 0.1), (35, 0.1), (3, 0)])
+def test_a_tridiagonal_form_solves_for_many_shifts(size, n_shifts, least_shift):
+    random, shifts = np.random.default_rng(size), np.linspace(least_shift, 2, n_shifts)
+    roots, vectors = random.normal(size=(size, 5)), random.normal(size=(n_shifts, 2, size))
+    matrix = roots @ roots.T
+
+    systems, basis = tridiagonalised(matrix)
+
+    inverses = np.linalg.pinv(matrix + shifts[:, np.newaxis, np.newaxis] * np.eye(size), 1e-10)
+    assert_allclose(systems.solve(shifts, vectors @ basis) @ basis.T, vectors @ inverses, atol=1e-9)
+    assert_allclose(systems.multiply(vectors @ basis) @ basis.T, vectors @ matrix, atol=1e-9)
 
 
 def test_a_singular_system_gets_the_pseudo_inverse_and_an_indefinite_one_is_refused():
