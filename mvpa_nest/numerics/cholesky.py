@@ -4,8 +4,21 @@ import numpy as np
 
 from mvpa_nest.numerics.arrays import Array, frozen
 from mvpa_nest.numerics.compiled import inlined, kernel, spliced
-from mvpa_nest.numerics.lanes import LANES, add_product, item, load, prefetch, spread, store
-from mvpa_nest.numerics.tiles import SIDE, TILE, Triangles, add_tile, aligned, count_strips, strip_start, uncounted
+from mvpa_nest.numerics.lanes import LANES, item, load, prefetch, spread, store
+from mvpa_nest.numerics.tiles import (
+    SIDE,
+    TILE,
+    Sums,
+    Triangles,
+    add_outer,
+    add_rows,
+    aligned,
+    count_strips,
+    no_sums,
+    strip_products,
+    strip_start,
+    uncounted,
+)
 
 # These strips stay in the cache while the earlier ones pass by.
 STRIPS_AT_ONCE = 16
@@ -20,7 +33,9 @@ def solve_positive(matrices: Triangles, shifts: Array, vectors: Array) -> Array:
     shifts = frozen(shifts.astype(np.float64, copy=False))
 
     n_strips = count_strips(solved.shape[-1])
-    factor, inverses, sides = aligned(matrices.values.shape[1]), np.empty(n_strips * SIDE), aligned(n_strips * TILE)
+    factor = aligned(matrices.values.shape[1] + 2 * TILE)[TILE:]  # substitution reads a little beyond either end
+    factor[-TILE:] = 0.0
+    inverses, sides = np.ones(n_strips * SIDE), aligned(n_strips * TILE)
     if not _solve_in_place(matrices.values, shifts, by_system, factor, inverses, sides):
         raise np.linalg.LinAlgError("the matrix is not positive definite")
     return solved
@@ -30,89 +45,96 @@ def solve_positive(matrices: Triangles, shifts: Array, vectors: Array) -> Array:
 def _solve_in_place(
     triangles: Array, shifts: Array, vectors: Array, factor: Array, inverses: Array, sides: Array
 ) -> bool:
-    factor, inverses, sides = uncounted(factor), uncounted(inverses), uncounted(sides)
+    triangles, factor, inverses, sides = uncounted(triangles), uncounted(factor), uncounted(inverses), uncounted(sides)
     _, n_vectors, size = vectors.shape
     for system in range(len(vectors)):
-        for at in range(0, len(factor), LANES):
-            store(factor, at, load(triangles, system % len(triangles) * len(factor) + at))
-        for row in range(len(inverses)):
-            shift = shifts[system % len(shifts)] if row < size else 1.0
-            factor[strip_start(row // SIDE) + row * SIDE + row % SIDE] += shift
-        if not _factorise(factor, inverses, uncounted(triangles[(system + 1) % len(triangles)])):
-            return False
-        for first in range(0, n_vectors, SIDE):
-            for at in range(0, len(sides), LANES):
-                store(sides, at, spread(0.0))
-            for vector in range(first, min(first + SIDE, n_vectors)):
+        _factorise(triangles, system % len(triangles), shifts[system % len(shifts)], size, factor, inverses)
+        for row in range(size):
+            if not inverses[row] < np.inf:
+                return False
+
+        for first in range(0, n_vectors, LANES):
+            for row in range(len(inverses)):
+                store(sides, row * SIDE, spread(0.0))
+            for vector in range(first, min(first + LANES, n_vectors)):
                 for row in range(size):
                     sides[np.uint64(row * SIDE + vector - first)] = vectors[system, vector, row]
             _solve_strip(factor, inverses, sides)
-            for vector in range(first, min(first + SIDE, n_vectors)):
+            for vector in range(first, min(first + LANES, n_vectors)):
                 for row in range(size):
                     vectors[system, vector, row] = item(sides, row * SIDE + vector - first)
     return True
 
 
 @spliced
-def _factorise(factor: Array, inverses: Array, coming: Array) -> bool:
-    """Turn a triangle into U, where `U.T @ U` is the matrix, and fill in the inverses of U's diagonal.
+def _factorise(triangles: Array, matrix: int, shift: float, size: int, factor: Array, inverses: Array) -> None:
+    """Make `factor` U, where `U.T @ U` is the shifted matrix, and fill in the inverses of U's diagonal.
 
-    The `coming` triangle is fetched meanwhile.
+    The next triangle is fetched meanwhile.
     """
-    n_strips = len(inverses) // SIDE
+    n_strips, source = len(inverses) // SIDE, matrix * triangles.shape[1]
     for first in range(0, n_strips, STRIPS_AT_ONCE):
         end = min(first + STRIPS_AT_ONCE, n_strips)
         for i in range(end):
             for j in range(max(i, first), end):
-                at = strip_start(j) + i * TILE
-                add_tile(factor, at, -1.0, factor, strip_start(i), factor, strip_start(j), i * SIDE, SIDE, 1)
-                for line in range(at, at + TILE, SIDE):
-                    prefetch(coming, line)
-                if j > i:
-                    _substitute(factor, inverses, i, factor, at, False)
-                    continue
-                for row in range(SIDE):
-                    _eliminate(factor, at + row, SIDE, factor, at, row, range(row), 1.0)
-                    pivot = item(factor, at + row * SIDE + row)
-                    if pivot <= 0:
-                        return False
-                    inverses[i * SIDE + row] = 1 / np.sqrt(pivot)
-                    _eliminate(factor, at, SIDE, factor, at, row, range(0), inverses[i * SIDE + row])
-    return True
+                tile = strip_start(j) + i * TILE
+                for line in range(tile, tile + TILE, SIDE):
+                    prefetch(triangles, source + triangles.shape[1] + line)
+                for lane in range(0, SIDE, LANES):
+                    excess = strip_products(factor, strip_start(i), factor, strip_start(j) + lane, i * SIDE)
+                    excess = add_rows(excess, -1.0, triangles, source + tile + lane, SIDE)
+                    if j > i:
+                        _substitute(excess, factor, inverses, i, factor, tile + lane, 1)
+                    else:
+                        _factorise_tile(excess, shift, size, factor, inverses, i, lane)
+
+
+@spliced
+def _factorise_tile(
+    excess: Sums, shift: float, size: int, factor: Array, inverses: Array, strip: int, lane: int
+) -> None:
+    """`_substitute` on the diagonal, where each row finds its own pivot. Nothing reads what lies below that."""
+    tile = strip_start(strip) + strip * TILE
+    for row in range(lane + LANES):
+        at, own = tile + row * SIDE, np.uint64(strip * SIDE + row)
+        if row >= lane:
+            store(factor, at + lane, excess[0])
+            inverses[own] = 1 / np.sqrt(shift - item(factor, at + row)) if own < size else 1.0
+        solved = excess[0] * -inverses[own]
+        store(factor, at + lane, solved)
+        excess = add_outer(excess[1:] + excess[:1], factor, at + row + 1, 1, solved)
 
 
 @spliced
 def _solve_strip(factor: Array, inverses: Array, sides: Array) -> None:
+    """Divide the first `LANES` columns of a strip by `U.T`, and then by U from the last row up."""
     n_strips = len(inverses) // SIDE
     for i in range(n_strips):
-        add_tile(sides, i * TILE, -1.0, factor, strip_start(i), sides, 0, i * SIDE, SIDE, 1)
-        _substitute(factor, inverses, i, sides, i * TILE, False)
-    for j in range(n_strips - 1, -1, -1):
-        _substitute(factor, inverses, j, sides, j * TILE, True)
-        for i in range(j):
-            add_tile(sides, i * TILE, -1.0, factor, strip_start(j) + i * TILE, sides, j * TILE, SIDE, 1, SIDE)
+        excess = strip_products(factor, strip_start(i), sides, 0, i * SIDE)
+        _substitute(add_rows(excess, -1.0, sides, i * TILE, SIDE), factor, inverses, i, sides, i * TILE, 1)
+
+    for i in range(n_strips - 1, -1, -1):
+        last_row = (i + 1) * TILE - SIDE
+        excess = add_rows(no_sums(), -1.0, sides, last_row, -SIDE)
+        for j in range(n_strips - 1, i, -1):
+            for column in range(SIDE):
+                solved = load(sides, j * TILE + column * SIDE)
+                excess = add_outer(excess, factor, strip_start(j) + last_row + column, -SIDE, solved)
+        _substitute(excess, factor, inverses, i, sides, i * TILE, -1)
 
 
 @inlined
-def _substitute(factor: Array, inverses: Array, strip: int, target: Array, at: int, backwards: bool) -> None:
-    """Divide a tile by the transpose of the factor's tile on the diagonal; `backwards`, by that tile itself."""
-    diagonal = strip_start(strip) + strip * TILE
-    for count in range(SIDE):
-        row = SIDE - 1 - count if backwards else count
-        scale = item(inverses, strip * SIDE + row)
-        if backwards:
-            _eliminate(factor, diagonal + row * SIDE, 1, target, at, row, range(row + 1, SIDE), scale)
-        else:
-            _eliminate(factor, diagonal + row, SIDE, target, at, row, range(row), scale)
-
-
-@inlined
-def _eliminate(
-    factor: Array, first: int, step: int, target: Array, at: int, row: int, solved: range, scale: float
+def _substitute(
+    excess: Sums, factor: Array, inverses: Array, strip: int, target: Array, at: int, direction: int
 ) -> None:
-    """Take multiples of a tile's `solved` rows from another row, and scale it."""
-    for lane in range(at, at + SIDE, LANES):
-        rest = load(target, lane + row * SIDE)
-        for other in solved:
-            rest = add_product(rest, -item(factor, first + other * step), load(target, lane + other * SIDE))
-        store(target, lane + row * SIDE, rest * scale)
+    """Store `-excess`, divided by the transpose of the factor's tile on the diagonal.
+
+    With the `direction` -1, it is divided by that tile itself, and its rows come last first.
+    """
+    diagonal, step = strip_start(strip) + strip * TILE, 1 if direction > 0 else -SIDE
+    for count in range(SIDE):
+        row = count if direction > 0 else SIDE - 1 - count
+        solved = excess[0] * -item(inverses, strip * SIDE + row)
+        store(target, at + row * SIDE, solved)
+        # The rows move up, so that the next is first. Those that are done go round, and play no further part.
+        excess = add_outer(excess[1:] + excess[:1], factor, diagonal + row * SIDE + row + step, step, solved)

@@ -20,6 +20,9 @@ DEPTH = 200
 # The columns whose sums stay in registers together.
 BAND = 4 * LANES
 
+# The 8 rows of a tile, or `LANES` of its columns, in registers.
+Sums = tuple[Any, ...]
+
 
 @inlined
 def aligned(count: int, dtype: Any = np.float64) -> Array:
@@ -63,26 +66,48 @@ def strip_start(strip: Any) -> Any:
 
 
 @inlined
-def add_tile(
-    target: Array, at: int, factor: float, left: Array, left_at: int, right: Array, right_at: int, depth: int,
-    down: int = SIDE, across: int = 1,
-) -> None:  # fmt: skip
-    """Add `factor * left.T @ right` to a tile, for `depth` rows of two strips. The steps in `left` can be swapped."""
-    for lane in range(0, SIDE, LANES):
-        a = b = c = d = e = f = g = h = spread(0.0)
-        for row in range(depth):
-            values, first = load(right, right_at + row * SIDE + lane), left_at + row * down
-            a = add_product(a, item(left, first), values)
-            b = add_product(b, item(left, first + across), values)
-            c = add_product(c, item(left, first + 2 * across), values)
-            d = add_product(d, item(left, first + 3 * across), values)
-            e = add_product(e, item(left, first + 4 * across), values)
-            f = add_product(f, item(left, first + 5 * across), values)
-            g = add_product(g, item(left, first + 6 * across), values)
-            h = add_product(h, item(left, first + 7 * across), values)
-        for row, total in enumerate((a, b, c, d, e, f, g, h)):
-            place = at + row * SIDE + lane
-            store(target, place, add_product(load(target, place), factor, total))
+def no_sums() -> Sums:
+    zero = spread(0.0)
+    return zero, zero, zero, zero, zero, zero, zero, zero
+
+
+@inlined
+def add_outer(sums: Sums, left: Array, at: int, step: int, values: Any) -> Sums:
+    """Add `values` to each row, times that row's number in `left`. Those begin `at`, and are `step` apart."""
+    a, b, c, d, e, f, g, h = sums
+    a = add_product(a, item(left, at), values)
+    b = add_product(b, item(left, at + step), values)
+    c = add_product(c, item(left, at + 2 * step), values)
+    d = add_product(d, item(left, at + 3 * step), values)
+    e = add_product(e, item(left, at + 4 * step), values)
+    f = add_product(f, item(left, at + 5 * step), values)
+    g = add_product(g, item(left, at + 6 * step), values)
+    h = add_product(h, item(left, at + 7 * step), values)
+    return a, b, c, d, e, f, g, h
+
+
+@inlined
+def add_rows(sums: Sums, factor: float, tile: Array, at: int, step: int) -> Sums:
+    """Add `factor` times the rows that begin `at`, and are `step` apart."""
+    a, b, c, d, e, f, g, h = sums
+    a = add_product(a, factor, load(tile, at))
+    b = add_product(b, factor, load(tile, at + step))
+    c = add_product(c, factor, load(tile, at + 2 * step))
+    d = add_product(d, factor, load(tile, at + 3 * step))
+    e = add_product(e, factor, load(tile, at + 4 * step))
+    f = add_product(f, factor, load(tile, at + 5 * step))
+    g = add_product(g, factor, load(tile, at + 6 * step))
+    h = add_product(h, factor, load(tile, at + 7 * step))
+    return a, b, c, d, e, f, g, h
+
+
+@inlined
+def strip_products(left: Array, left_at: int, right: Array, right_at: int, depth: int) -> Sums:
+    """`left.T @ right` for `depth` rows of two strips, and `LANES` of the right one's columns."""
+    sums = no_sums()
+    for row in range(depth):
+        sums = add_outer(sums, left, left_at + row * SIDE, 1, load(right, right_at + row * SIDE))
+    return sums
 
 
 @inlined
@@ -107,13 +132,16 @@ def add_panel(target: Array, at: int, terms: Array, starts: Array, panel: Array,
         for j in range(first, n_strips):
             for i in range(first, min(first + 32, j + 1)):
                 tile = strip_start(j) + i * TILE
-                for place in range(tile, tile + TILE, LANES):
-                    total = spread(0.0)
+                for line in range(tile + 2 * TILE, tile + 3 * TILE, SIDE):
+                    prefetch(target, at + line)
+                for lane in range(0, SIDE, LANES):
+                    sums = strip_products(panel, i * DEPTH * SIDE, panel, j * DEPTH * SIDE + lane, depth)
                     for start in starts:
-                        total = total + load(terms, start + place)
-                        prefetch(terms, start + place + 4 * TILE)
-                    store(target, at + place, total)
-                add_tile(target, at + tile, 1.0, panel, i * DEPTH * SIDE, panel, j * DEPTH * SIDE, depth)
+                        sums = add_rows(sums, 1.0, terms, start + tile + lane, SIDE)
+                        for line in range(lane * SIDE, (lane + LANES) * SIDE, SIDE):
+                            prefetch(terms, start + tile + 2 * TILE + line)
+                    for row, total in enumerate(sums):
+                        store(target, at + tile + row * SIDE + lane, total)
 
 
 def empty_panel(n_strips: int) -> Array:
