@@ -1,7 +1,7 @@
 """The targets as learners see them: one or more labelings of the same rows."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,13 @@ from mvpa_nest.utils.errors import listing
 from mvpa_nest.utils.values import as_values, factorize, is_missing
 
 MOST_PARTS_KEPT = 32
+MOST_DISTINCT_SHARE = 0.95
+
+
+class Repeats(NamedTuple):
+    distinct: "Labels"
+    firsts: Array  # (distinct labeling,): where each occurs first
+    positions: Array  # (labeling,): which distinct one each is
 
 
 class Labels:
@@ -75,6 +82,17 @@ class Labels:
         """Equal for equal labels."""
         compact = self.values.astype(np.uint8) if 0 < self.n_classes <= 256 else self.values
         return self.n_classes, len(self), compact.tobytes()
+
+    @cached_property
+    def repeats(self) -> "Repeats | None":
+        """Which labelings are the same, if enough are. A few blocks or runs can be labelled in only so many ways."""
+        rows = np.frombuffer(self.key[2], f"V{len(self.key[2]) // len(self)}").tolist()
+        numbers: dict[bytes, int] = {}
+        originals = np.array([numbers.setdefault(row, number) for number, row in enumerate(rows)])
+        if len(numbers) > MOST_DISTINCT_SHARE * len(self):
+            return None
+        firsts = np.array(list(numbers.values()))
+        return Repeats(self.problems(firsts), firsts, np.searchsorted(firsts, originals))
 
     def take(self, samples: Array) -> "Labels":
         """Many labelings remember their first few parts, which every region of a searchlight asks for again."""

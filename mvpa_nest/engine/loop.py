@@ -22,7 +22,7 @@ from mvpa_nest.parallel.checkpoint import Checkpoint
 from mvpa_nest.parallel.jobs import job_results
 from mvpa_nest.parallel.threads import count_workers
 from mvpa_nest.utils.errors import LearnerError, PartitionError
-from mvpa_nest.utils.memory import free_memory
+from mvpa_nest.utils.memory import free_memory, reuse_freed_memory
 
 # Given a model, its fold and the fold's number, returns whatever else the caller wants to keep.
 Examine = Callable[[Model, Fold, int, Any], Any]
@@ -58,6 +58,7 @@ def run_folds(
     without chunks i and j serves both outer folds, whatever the learner. With a `checkpoint`, which must stand for the
     solvers, `examine` returns an array or None.
     """
+    reuse_freed_memory()
     numbers_by_training: dict[Hashable, list[int]] = {}
     digested = len(folds) * len(folds[0].train) * (8 + len(folds[0].labels)) > MOST_BYTES_IN_KEYS
     for number, (train, labels, _, _) in enumerate(folds):
@@ -145,6 +146,12 @@ def _run_job(
     solvers, folds = job
     first = next(iter(folds.values()))
     train, labels = first.train.fresh(), first.labels.fresh()
+    # Labelings that agree on the training rows get one fit.
+    repeats = labels.repeats if len(labels) > 1 and train.n_regions == 1 and examine is None else None
+    if repeats:
+        labels = repeats.distinct
+        solvers = [_solver_of(solver, repeats.firsts) for solver in solvers]
+
     folds = {number: Fold(train, labels, fold.test.fresh(), fold.truth) for number, fold in folds.items()}
     attempt = _attempt if skip_failures else _train_and_test
     by_solver, in_use, is_crowded = [], [train, *(fold.test for fold in folds.values())], False
@@ -158,7 +165,19 @@ def _run_job(
     finally:
         for rows in in_use:
             rows.__exit__()
-    return [outcome for outcomes in by_solver for outcome in outcomes]
+    outcomes = [outcome for own in by_solver for outcome in own]
+    return [_repeated(outcome, repeats.positions) for outcome in outcomes] if repeats else outcomes
+
+
+def _solver_of(solver: Any, problems: Any) -> Solver:
+    """One that has prepared for each problem, as by ranking its candidates, must be narrowed along with them."""
+    return solver.problems(problems) if hasattr(solver, "problems") else solver
+
+
+def _repeated(outcome: Outcome, problems: Array) -> Outcome:
+    values = None if outcome.values is None else outcome.values.take(problems, axis=0)
+    failed = None if outcome.failed is None else outcome.failed[problems]
+    return outcome._replace(values=values, failed=failed)
 
 
 def _train_and_test(solver: Solver, folds: dict[int, Fold], examine: Examine | None) -> list[Outcome]:
@@ -190,8 +209,7 @@ def _attempt(solver: Solver, folds: dict[int, Fold], examine: Examine | None) ->
     if count == 1:
         return [Outcome(None, failure)] * len(folds)
     # One awkward labeling or region must not take the others with it.
-    narrow = getattr(solver, "problems", lambda index: solver)
-    alone = [_attempt(narrow([problem]), _narrowed(folds, problem), None) for problem in range(count)]
+    alone = [_attempt(_solver_of(solver, [problem]), _narrowed(folds, problem), None) for problem in range(count)]
     failed = np.array([outcomes[0].values is None for outcomes in alone])
     if failed.all():
         return [Outcome(None, failure)] * len(folds)

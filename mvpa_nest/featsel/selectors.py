@@ -7,6 +7,7 @@ import numpy as np
 
 from mvpa_nest.core.component import Component, overrides
 from mvpa_nest.numerics.arrays import Array
+from mvpa_nest.numerics.gather import marked_columns
 from mvpa_nest.utils.errors import require, require_choice
 from mvpa_nest.utils.provenance import derived_from, shaped_by
 
@@ -28,7 +29,7 @@ class ElementSelector(Component):
 
     def columns(self, scores: Array) -> Array:
         """The positions to keep, (problem, k)."""
-        return (np.flatnonzero(self.keeps(scores)) % scores.shape[1]).reshape(len(scores), -1)
+        return marked_columns(self.keeps(scores))
 
     def keeps(self, scores: Array) -> Array:
         """Mark what to keep in each row of `scores` (problem, feature)."""
@@ -63,15 +64,23 @@ class TailSelector(ElementSelector):
         width = scores.shape[1]
         size = min(self.size(width), width)
         n_upper = size if self.tail == "upper" else width - size
-        upper = np.zeros(scores.shape, dtype=bool)
-        if n_upper:
-            scores = np.fmax(scores, -np.inf)
-            cut = np.partition(scores, width - n_upper, axis=1)[:, [width - n_upper]]
-            upper = scores >= cut
-            if np.count_nonzero(upper) > n_upper * len(scores):
-                ties, surplus = scores == cut, upper.sum(axis=1, keepdims=True) - n_upper
-                upper &= ~(ties & (np.cumsum(ties, axis=1) <= surplus))
+        upper = _highest(scores, n_upper) if n_upper else np.zeros(scores.shape, dtype=bool)
         return upper if self.tail == "upper" else ~upper
+
+
+def _highest(scores: Array, count: int) -> Array:
+    """Mark this many in each row."""
+    place = scores.shape[1] - count
+    ordered = np.fmax(scores, -np.inf)  # without NaN
+    ordered.partition(place, axis=1)
+    cut = ordered[:, [place]]
+
+    is_high = scores >= cut
+    is_high[cut[:, 0] == -np.inf] = True
+    if np.count_nonzero(is_high) > count * len(scores):
+        ties, surplus = is_high & ~(scores > cut), is_high.sum(axis=1, keepdims=True) - count
+        is_high &= ~(ties & (np.cumsum(ties, axis=1) <= surplus))
+    return is_high
 
 
 class FixedNElementTailSelector(TailSelector):

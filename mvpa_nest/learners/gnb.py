@@ -73,6 +73,9 @@ class GNB(Classifier):
         """The fitted variances, shape (n_classes, n_features)."""
         return ratio(1.0, cast(_Gaussians, self.model_).precisions[0])
 
+    def footprint(self, n_samples: int, width: int, n_columns: int) -> int:
+        return 4 * n_columns * (n_samples + width)
+
     def featureless_scores(self, labels: Labels) -> Array:
         """(labeling, class). Each feature adds a term of its own to these, so overlapping regions share their work."""
         return log_priors(self, labels.counts, self.prior)

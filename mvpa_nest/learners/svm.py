@@ -25,6 +25,7 @@ from mvpa_nest.numerics.lazy import Deferred
 from mvpa_nest.utils.errors import ConvergenceError, require, require_choice
 
 FORMS = ("C_SVC", "NU_SVC", "EPSILON_SVR", "NU_SVR")
+_LINEAR = LinearLSKernel()  # it has no parameters, and making one takes as long as a small fit
 
 
 class Machine(NamedTuple):
@@ -244,7 +245,7 @@ class SVM(_WeightedMachine):
     @property
     def machine(self) -> Machine:
         form = self.svm_impl or self._implied_form()
-        kernel = LinearLSKernel() if self.kernel is None else self.kernel
+        kernel = _LINEAR if self.kernel is None else self.kernel
 
         settings = {"C": self.C, "nu": self.nu, "tube": self.tube_epsilon}
         given = {name: value for name, value in settings.items() if value is not None}
@@ -291,7 +292,7 @@ class LinearCSVMC(_WeightedMachine):
 
     @property
     def machine(self) -> Machine:
-        return Machine("C_SVC", LinearLSKernel(), C=self.C)
+        return Machine("C_SVC", _LINEAR, C=self.C)
 
 
 class RbfCSVMC(_WeightedMachine):
@@ -343,7 +344,7 @@ class LinearNuSVMC(_SupportVectorMachine):
 
     @property
     def machine(self) -> Machine:
-        return Machine("NU_SVC", LinearLSKernel(), nu=self.nu)
+        return Machine("NU_SVC", _LINEAR, nu=self.nu)
 
 
 class RbfNuSVMC(_SupportVectorMachine):

@@ -34,7 +34,7 @@ def footprint_of(learner: Learner, rows: Rows, labels: Labels, width: int) -> in
 def labelings_per_block(learner: Learner, rows: Rows, labels: Labels) -> int:
     """Few, for the sake of workers and checkpoints, unless a block has costly work to share."""
     parts = [part for part in learner.walk() if hasattr(part, "fit")]
-    most = int(np.clip(30_000 // len(rows), 25, 500))
+    most = int(np.clip(30_000 // len(rows), 25, MOST_PROBLEMS))
     if all(_shares_its_work(part, rows.call.space) for part in parts):
         most = MOST_PROBLEMS
     elif not all(isinstance(part, Node) for part in parts):  # scikit-learn's estimators take a labeling at a time

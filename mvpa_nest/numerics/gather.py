@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mvpa_nest.numerics.arrays import Array
+from mvpa_nest.numerics.arrays import Array, frozen
 from mvpa_nest.numerics.compiled import kernel
 from mvpa_nest.numerics.lanes import prefetch
 
@@ -56,3 +56,19 @@ def _find_best(scores: Array, best: Array) -> None:
                 score = scores[problem, rival, sample]
                 winner, top = (rival, score) if score > top else (winner, top)
             best[problem, sample] = winner
+
+
+def marked_columns(marks: Array) -> Array:
+    """The positions (row, k) of the marks, of which each row has as many."""
+    positions = np.empty(np.count_nonzero(marks) + 1, np.intp)
+    _list_marked(frozen(marks), positions)
+    return positions[:-1].reshape(len(marks), -1)
+
+
+@kernel
+def _list_marked(marks: Array, positions: Array) -> None:
+    filled = np.uint64(0)
+    for row in range(len(marks)):
+        for column in range(marks.shape[1]):  # always writing spares a branch that cannot be predicted
+            positions[filled] = column
+            filled += np.uint64(marks[row, column])

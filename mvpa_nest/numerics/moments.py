@@ -21,9 +21,8 @@ class Moments(NamedTuple):
 def class_moments(data: Array, rows: Array, codes: Array, n_classes: int) -> tuple[Array, Array, Array]:
     """The `Moments` of `rows` of `data` (region, row, feature) under `codes` (labeling, len(rows))."""
     n_problems, width = max(len(data), len(codes)), data.shape[2]
-    counts = np.zeros((n_problems, n_classes))
+    counts = np.empty((n_problems, n_classes))
     means, squares = (aligned(counts.size * width).reshape(*counts.shape, width) for _ in range(2))
-    means[:] = squares[:] = 0.0
     members = np.empty(len(rows) + 4, np.uint64)
     _fill_moments(data, rows, codes, members, counts, means, squares)
     return counts, means, squares
@@ -42,6 +41,8 @@ def _fill_moments(
                 members[np.uint64(count)] = rows[position]
                 count += labeling[position] == code
             counts[problem, code] = count
+            for feature in range(means.shape[2]):
+                means[problem, code, feature] = squares[problem, code, feature] = 0.0
             if count:
                 _fill(samples, members, count, means[problem, code], squares[problem, code])
 

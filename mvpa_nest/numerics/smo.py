@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from mvpa_nest.numerics.active_set import MOST_FREE, newton_room, newton_steps
-from mvpa_nest.numerics.arrays import Array, class_counts
+from mvpa_nest.numerics.arrays import Array, class_counts, frozen
 from mvpa_nest.numerics.compiled import inlined, kernel, spliced
 from mvpa_nest.numerics.lanes import (
     INDEX_BITS,
@@ -54,7 +54,7 @@ VALUES_IN_SLOTS = 100_000
 # STUCK_DOWN rules out the multipliers that cannot rise, or cannot fall, without a branch.
 WEIGHT, LOWER, UPPER, HALF, SLACK, STUCK_UP, STUCK_DOWN = range(7)
 # The two classes have `count` samples, padded to `size`. The multiplier `i` is to rise, and `j` to fall.
-_WHOLE = ("problem", "first", "second", "count", "size", "n_steps", "budget", "i", "j")
+_WHOLE = ("problem", "region", "first", "second", "count", "size", "n_steps", "budget", "i", "j")
 CONTEST = np.dtype([*((name, np.int64) for name in _WHOLE), ("step", np.float64), ("reach", np.float64)])
 
 
@@ -69,7 +69,12 @@ def fit_contests(
     class) receives the largest share of its bound that a multiplier took: a path that never touched a bound is the
     same for a larger C. The first contest that does not converge gets the offset NaN, and ends the call.
     """
-    counts = class_counts(codes, ranks.shape[1])
+    classes = np.arange(ranks.shape[1])
+    waiting = frozen(np.argwhere((reaches >= 1) & (classes[:, np.newaxis] < classes)))
+    if not len(waiting):
+        return
+
+    counts = class_counts(codes, len(classes))
     counts.sort()
     most = _padded(int(counts[:, -2:].sum(axis=1).max()))  # the samples of the largest contest
 
@@ -81,30 +86,28 @@ def fit_contests(
 
     _run_contests(
         grams, places, codes, ranks, bounds, tolerance, coefficients, offsets, reaches,
-        slots, contests, vectors, members, loaded, rows, (relaxation_room(most), newton_room(most)),
+        waiting, slots, contests, vectors, members, loaded, rows, (relaxation_room(most), newton_room(most)),
     )  # fmt: skip
 
 
 @kernel
 def _run_contests(
     grams: Array, places: Array, codes: Array, ranks: Array, bounds: Array, tolerance: float, coefficients: Array,
-    offsets: Array, reaches: Array, slots: Array, contests: Array, vectors: Array, members: Array, loaded: Array,
+    offsets: Array, reaches: Array, waiting: Array, slots: Array, contests: Array, vectors: Array, members: Array, loaded: Array,
     rows: Array, working: tuple[Any, Any],
 ) -> None:  # fmt: skip
     slots, contests, vectors, members = uncounted(slots), uncounted(contests), uncounted(vectors), uncounted(members)
     loaded, rows, grams = uncounted(loaded), uncounted(rows), uncounted(grams)
-    n_classes, n_slots = ranks.shape[1], len(slots)
-    waiting, n_busy = 0, 0  # the busy slots come first
-    while waiting < offsets.size or n_busy:
-        if waiting < offsets.size and n_busy < n_slots:
-            problem, a, b = waiting // n_classes**2, waiting // n_classes % n_classes, waiting % n_classes
-            waiting += 1
-            if a < b and reaches[problem, a, b] >= 1:
-                slot, rank = slots[n_busy], ranks[problem % len(codes)]
-                contest, n_busy = contests[slot], n_busy + 1
-                contest["problem"] = problem
-                contest["first"], contest["second"] = (a, b) if rank[a] < rank[b] else (b, a)
-                _begin(contest, vectors[slot], members[slot], loaded[slot], grams, places, codes, bounds)
+    places, codes, bounds = uncounted(places), uncounted(codes), uncounted(bounds)
+    n_begun, n_busy = 0, 0  # the busy slots come first
+    while n_begun < len(waiting) or n_busy:
+        if n_begun < len(waiting) and n_busy < len(slots):
+            problem, a, b = waiting[n_begun, 0], waiting[n_begun, 1], waiting[n_begun, 2]
+            slot, rank = slots[n_busy], ranks[problem % len(codes)]
+            contest, n_begun, n_busy = contests[slot], n_begun + 1, n_busy + 1
+            contest["problem"], contest["region"] = problem, problem % len(grams)
+            contest["first"], contest["second"] = (a, b) if rank[a] < rank[b] else (b, a)
+            _begin(contest, vectors[slot], members[slot], loaded[slot], grams, places, codes, bounds)
             continue
         ended = _take_turns(slots[:n_busy], contests, vectors, members, loaded, rows, grams, tolerance)
         slot = slots[ended]
@@ -144,7 +147,7 @@ def _begin(
 ) -> None:
     """`members` gets the contest's samples, and their rows in the Gram matrix."""
     problem, count = contest["problem"], 0
-    gram, labeling = grams[problem % len(grams)], codes[problem % len(codes)]
+    gram, labeling = grams[contest["region"]], codes[problem % len(codes)]
     for code, sign in ((contest["first"], 1.0), (contest["second"], -1.0)):
         start, bound = count, sign * bounds[problem % len(bounds), code]
         for sample in range(len(labeling)):
@@ -226,7 +229,7 @@ def _hand_over(
 @inlined
 def _load_row(contest: Any, row: int, members: Array, loaded: Array, rows: Array, grams: Array) -> None:
     if not loaded[np.uint64(row)]:
-        loaded[row], source = True, grams[contest["problem"] % len(grams), members[1, row]]
+        loaded[row], source = True, grams[contest["region"], members[1, row]]
         for other in range(contest["size"]):
             rows[np.uint64(row), other] = item(source, members[1, other])
 

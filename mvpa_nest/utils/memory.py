@@ -1,7 +1,10 @@
 """How much memory this job really has. Batch queues and containers grant less than the machine's."""
 
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
+
+import numpy as np
 
 GIB = 2**30
 # Any job has this much, and asking the system would take longer than a small analysis.
@@ -16,6 +19,15 @@ def shortage(n_bytes: float) -> str | None:
     if n_bytes <= SURELY_FREE or n_bytes <= (room := free_memory()):
         return None
     return f"{n_bytes / GIB:,.1f} GiB of memory, but this job has {room / GIB:,.1f} GiB left"
+
+
+@cache
+def reuse_freed_memory() -> None:
+    """Let each fold have the memory that the last one freed. Getting it anew from the system can take a third of a job.
+
+    glibc keeps twice as much as the largest block, of up to 32 MiB, that was ever freed. This one is never touched.
+    """
+    np.empty(31 * 2**20, np.uint8)
 
 
 def free_memory() -> int:
