@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from mvpa_nest.core.columns import is_table
 from mvpa_nest.core.dataset import Dataset
 from mvpa_nest.design.design import Design
 from mvpa_nest.design.reading import may_depend_across_chunks
@@ -76,6 +77,10 @@ class Call:
             return None
         code_of: dict[object, int] = {}
         return np.array([code_of.setdefault(chunk, len(code_of)) for chunk in chunks.tolist()])
+
+    @cached_property
+    def is_on_table(self) -> bool:
+        return is_table(self.dataset)
 
     @cached_property
     def cache(self) -> Cache:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mvpa_nest.core.columns import NEW, Columns, checked_codes, is_table
+from mvpa_nest.core.columns import NEW, Columns, checked_codes
 from mvpa_nest.core.dataset import Dataset
 from mvpa_nest.engine.model import Prediction, Sensitivities, Weights, WrappedModel
 from mvpa_nest.engine.rows import Rows, require_room
@@ -17,7 +17,7 @@ LEAST_SPREAD = 1e-13
 
 def holds_cells(rows: Rows) -> bool:
     """Whether these are rows of a table that have not been encoded yet."""
-    return rows.source.features is not None and is_table(rows.call.dataset)
+    return rows.source.features is not None and rows.call.is_on_table
 
 
 def columns_of(rows: Rows) -> Columns:

@@ -6,12 +6,15 @@ or leaves. Its place 0 is the offset's. Rounding can only cost time, since SMO g
 decides when to stop.
 """
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from mvpa_nest.numerics.arrays import Array
-from mvpa_nest.numerics.compiled import inlined, spliced, summing_kernel
+from mvpa_nest.numerics.compiled import spliced, summing_kernel
 from mvpa_nest.numerics.lanes import LANES, add_product, item, load, spread, store
-from mvpa_nest.numerics.tiles import SIDE, aligned, uncounted
+from mvpa_nest.numerics.tiles import SIDE, aligned, subtract_row, uncounted
 
 MOST_FREE = 1023
 MOST_ROUNDS = 100
@@ -21,20 +24,19 @@ DAMPING = 2e-6
 ENTERING_SHARE = 0.4
 
 
-def newton_room(most: int) -> tuple[Array, ...]:
-    """The working arrays of `newton_steps`, for contests of up to `most` samples."""
+def newton_phase(most: int) -> Callable[..., float]:
+    """`_newton_steps` with its working arrays, for contests of up to `most` samples."""
     room = (min(most, MOST_FREE) + SIDE) // SIDE * SIDE
     inverse, vectors = aligned(room * room).reshape(room, room), aligned(3 * room).reshape(3, room)
-    return inverse, vectors, np.empty(room, np.int64), np.empty(most, np.bool_), np.empty(most)
+    return partial(_newton_steps, inverse, vectors, np.empty(room, np.int64), np.empty(most, np.bool_), np.empty(most))
 
 
 @summing_kernel
-def newton_steps(
+def _newton_steps(
+    inverse: Array, vectors: Array, free: Array, is_free: Array, settled: Array,
     kernel: Array, weights: Array, lower: Array, upper: Array, slack: Array, count: int, tolerance: float,
-    working: tuple[Array, ...],
 ) -> float:  # fmt: skip
     """Move `weights` and `slack` to the optimum. Returns the largest share of its bound that a multiplier took."""
-    inverse, vectors, free, is_free, settled = working
     inverse, vectors, room = uncounted(inverse), uncounted(vectors), len(free)
     given, direction, column = vectors[0], vectors[1], vectors[2]
     for place in range(room):
@@ -80,7 +82,9 @@ def newton_steps(
             _leave(inverse, size, blocked, direction, 1 - step, column)
             free[blocked] = free[size]
 
-        settle(kernel, weights, settled, slack, count)
+        for t in range(count):
+            subtract_row(slack, weights[t] - settled[t], kernel, t, count)
+            settled[t] = weights[t]
 
         offset, worst = 0.0, 0.0
         for place in range(1, size):
@@ -92,16 +96,6 @@ def newton_steps(
             break
         least_gap = ENTERING_SHARE * worst
     return reach
-
-
-@inlined
-def settle(kernel: Array, weights: Array, settled: Array, slack: Array, count: int) -> None:
-    """Bring the slack up to date, which is that of the weights `settled`."""
-    for t in range(count):
-        change, settled[t] = weights[t] - settled[t], weights[t]
-        if change:
-            for at in range(0, count, LANES):
-                store(slack, at, add_product(load(slack, at), -change, load(kernel, t * kernel.shape[1] + at)))
 
 
 @spliced

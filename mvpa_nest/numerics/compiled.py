@@ -23,7 +23,7 @@ from mvpa_nest.numerics.collector import importing
 _HOST_FEATURES = "" if os.environ.get("NUMBA_CPU_NAME") == "generic" else binding.get_host_cpu_features().flatten()
 HAS_AVX512 = "+avx512f" in os.environ.get("NUMBA_CPU_FEATURES", _HOST_FEATURES)
 
-SHARED = ("compiled.py", "lanes.py", "tiles.py", "active_set.py", "relaxation.py")
+SHARED = ("compiled.py", "lanes.py", "tiles.py")
 _SHARED_VERSION = zlib.crc32(b"".join(Path(__file__).with_name(name).read_bytes() for name in SHARED), HAS_AVX512)
 
 Function = TypeVar("Function", bound=Callable[..., Any])

@@ -7,13 +7,14 @@ and it alone decides when to stop.
 """
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from mvpa_nest.numerics.active_set import settle
 from mvpa_nest.numerics.arrays import Array
 from mvpa_nest.numerics.compiled import spliced, summing_kernel
-from mvpa_nest.numerics.tiles import aligned, uncounted
+from mvpa_nest.numerics.tiles import SIDE, aligned, count_strips, subtract_row, uncounted
 
 MOST_RELAXED = 4096  # samples, since it takes a second matrix
 OVERSHOOT = 1.4
@@ -31,24 +32,21 @@ GOLDEN_RATIO = (5**0.5 - 1) / 2
 EXCESS, MOVED, LEAST, MOST, GAIN, PEAK, MEAN = range(7)
 
 
-def relaxation_room(most: int) -> tuple[Array, ...]:
-    """The working arrays of `relax`, for contests of up to `most` samples."""
+def relaxation_phase(most: int) -> Callable[..., float]:
+    """`_relax` with its working arrays, for contests of up to `most` samples."""
     room = min(most, MOST_RELAXED)
     matrix = aligned(room * room, np.float32).reshape(room, room)
     vectors = aligned(7 * room, np.float32).reshape(7, room)
-    return matrix, vectors, np.empty(room + 3, np.uint64), np.empty(room)
+    return partial(_relax, matrix, vectors, np.empty(room + 3, np.uint64), np.empty(room))
 
 
 @summing_kernel
-def relax(
-    kernel: Array, weights: Array, lower: Array, upper: Array, slack: Array, count: int, size: int, tolerance: float,
-    working: tuple[Array, ...],
+def _relax(
+    matrix: Array, vectors: Array, order: Array, settled: Array,
+    kernel: Array, weights: Array, lower: Array, upper: Array, slack: Array, count: int, tolerance: float,
 ) -> float:  # fmt: skip
-    """Move `weights` and `slack` towards the optimum. Returns the largest share of its bound that a multiplier took.
-
-    The arrays are padded from `count` to `size`.
-    """
-    matrix, vectors, order, settled = working
+    """Move `weights` and `slack` towards the optimum. Returns the largest share of its bound that a multiplier took."""
+    size = count_strips(count) * SIDE  # with the padding
     matrix, vectors, order = uncounted(matrix), uncounted(vectors), uncounted(order)
     excess, moved, peaks = vectors[EXCESS], vectors[MOVED], vectors[PEAK]
     penalty = _centre(kernel, count, size, vectors[MEAN], matrix)
@@ -77,10 +75,10 @@ def relax(
         else:
             weights[t] += moved[t]
     _balance(weights, lower, upper, count)
-    settle(kernel, weights, settled, slack, count)
 
     reach = 0.0
     for t in range(count):
+        subtract_row(slack, weights[t] - settled[t], kernel, t, count)
         reach = max(reach, max(peaks[t], abs(weights[t])) / (upper[t] - lower[t]))
     return reach * (1 + 1e-6)  # so that one which touched its bound has 1, despite rounding
 

@@ -9,11 +9,12 @@ class's contest against every other class, and `offsets` (problem, class, class)
 a < b is positive for b.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from mvpa_nest.numerics.active_set import MOST_FREE, newton_room, newton_steps
+from mvpa_nest.numerics.active_set import MOST_FREE, newton_phase
 from mvpa_nest.numerics.arrays import Array, class_counts, frozen
 from mvpa_nest.numerics.compiled import inlined, kernel, spliced
 from mvpa_nest.numerics.lanes import (
@@ -29,7 +30,7 @@ from mvpa_nest.numerics.lanes import (
     where_greater,
     with_index,
 )
-from mvpa_nest.numerics.relaxation import MOST_RELAXED, relax, relaxation_room
+from mvpa_nest.numerics.relaxation import MOST_RELAXED, relaxation_phase
 from mvpa_nest.numerics.tiles import CACHE_LINE, aligned, uncounted
 
 MAX_STEPS = 10_000_000
@@ -40,6 +41,7 @@ FEWEST_FREE = 24
 # Newton steps follow after so many at the earliest. A step on `count` samples takes as long as `count / NEWTON_COST`
 # of Newton's `n_free**3`.
 STEPS_PER_SAMPLE = 3
+FEWEST_STEPS = 500
 NEWTON_COST = 0.1
 MAX_SAMPLES = INDEX_BITS + 1
 # Contests are padded with samples that cannot move, so that their loops have no remainder outside the vector code.
@@ -48,14 +50,22 @@ PADDING = 8
 FAR = 1e300
 # Half of a step is spent waiting for the last result, so several contests take turns, as many as fit the cache.
 MOST_SLOTS = 4
-VALUES_IN_SLOTS = 100_000
+VALUES_IN_SLOTS = 160_000
 
 # A slot's vectors. HALF is half of the kernel's diagonal, which spares doubling each row. Adding STUCK_UP or
 # STUCK_DOWN rules out the multipliers that cannot rise, or cannot fall, without a branch.
 WEIGHT, LOWER, UPPER, HALF, SLACK, STUCK_UP, STUCK_DOWN = range(7)
 # The two classes have `count` samples, padded to `size`. The multiplier `i` is to rise, and `j` to fall.
-_WHOLE = ("problem", "region", "first", "second", "count", "size", "n_steps", "budget", "i", "j")
-CONTEST = np.dtype([*((name, np.int64) for name in _WHOLE), ("step", np.float64), ("reach", np.float64)])
+_WHOLE = ("state", "problem", "region", "first", "second", "count", "size", "n_steps", "budget", "i", "j")
+_REAL = ("step", "reach", "phase_reach")
+CONTEST = np.dtype([*((name, np.int64) for name in _WHOLE), *((name, np.float64) for name in _REAL)])
+
+IDLE, STEPPING, RELAXING, NEWTON = range(4)
+FINISHED = -1
+# Given the kernel, the weights, their lower and upper bounds, the slack, their count and the tolerance, a phase moves
+# weights and slack, and returns the largest share of its bound that a multiplier took.
+Phase = Callable[[Array, Array, Array, Array, Array, int, float], float]
+PHASES: dict[int, Callable[[int], Phase]] = {RELAXING: relaxation_phase, NEWTON: newton_phase}
 
 
 def fit_contests(
@@ -82,51 +92,71 @@ def fit_contests(
     contests, vectors = np.zeros(n_slots, CONTEST), aligned(n_slots * 7 * most).reshape(n_slots, 7, most)
     rows = aligned(n_slots * most * most, np.float32).reshape(n_slots, most, most)
     members, loaded = np.empty((n_slots, 2, most), np.int64), np.empty((n_slots, most), np.bool_)
-    slots = np.arange(n_slots, dtype=np.uint64)
+    problems = grams, places, codes, ranks, bounds, tolerance, coefficients, offsets, reaches
+    slots = np.empty(n_slots, np.uint64), contests, vectors, members, loaded, rows
 
-    _run_contests(
-        grams, places, codes, ranks, bounds, tolerance, coefficients, offsets, reaches,
-        waiting, slots, contests, vectors, members, loaded, rows, (relaxation_room(most), newton_room(most)),
-    )  # fmt: skip
+    # The later phases are called from here, so that they are compiled only once a contest needs them.
+    phases: dict[int, Phase] = {}
+    n_begun = _run_contests(*problems, waiting, 0, *slots)
+    while n_begun != FINISHED:
+        for slot, (state, count) in enumerate(zip(contests["state"].tolist(), contests["count"].tolist(), strict=True)):
+            if state != IDLE:
+                if state not in phases:
+                    phases[state] = PHASES[state](most)
+                own = vectors[slot]
+                reach = phases[state](rows[slot], own[WEIGHT], own[LOWER], own[UPPER], own[SLACK], count, tolerance)
+                contests["phase_reach"][slot] = reach
+        n_begun = _run_contests(*problems, waiting, n_begun, *slots)
 
 
 @kernel
 def _run_contests(
     grams: Array, places: Array, codes: Array, ranks: Array, bounds: Array, tolerance: float, coefficients: Array,
-    offsets: Array, reaches: Array, waiting: Array, slots: Array, contests: Array, vectors: Array, members: Array, loaded: Array,
-    rows: Array, working: tuple[Any, Any],
-) -> None:  # fmt: skip
-    slots, contests, vectors, members = uncounted(slots), uncounted(contests), uncounted(vectors), uncounted(members)
+    offsets: Array, reaches: Array, waiting: Array, n_begun: int, busy: Array, contests: Array, vectors: Array,
+    members: Array, loaded: Array, rows: Array,
+) -> int:  # fmt: skip
+    """Go on until every contest in a slot waits for another phase. Returns how many have begun, or `FINISHED`."""
+    busy, contests, vectors, members = uncounted(busy), uncounted(contests), uncounted(vectors), uncounted(members)
     loaded, rows, grams = uncounted(loaded), uncounted(rows), uncounted(grams)
-    places, codes, bounds = uncounted(places), uncounted(codes), uncounted(bounds)
-    n_begun, n_busy = 0, 0  # the busy slots come first
-    while n_begun < len(waiting) or n_busy:
-        if n_begun < len(waiting) and n_busy < len(slots):
-            problem, a, b = waiting[n_begun, 0], waiting[n_begun, 1], waiting[n_begun, 2]
-            slot, rank = slots[n_busy], ranks[problem % len(codes)]
-            contest, n_begun, n_busy = contests[slot], n_begun + 1, n_busy + 1
-            contest["problem"], contest["region"] = problem, problem % len(grams)
-            contest["first"], contest["second"] = (a, b) if rank[a] < rank[b] else (b, a)
-            _begin(contest, vectors[slot], members[slot], loaded[slot], grams, places, codes, bounds)
+    for slot in range(len(contests)):
+        if contests[slot]["state"] != IDLE:
+            _resume(contests[slot], vectors[slot], rows[slot])
+
+    while True:
+        n_busy = n_idle = 0
+        for slot in range(len(contests)):
+            contest = contests[slot]
+            if contest["state"] == IDLE and n_begun < len(waiting):
+                problem, a, b = waiting[n_begun, 0], waiting[n_begun, 1], waiting[n_begun, 2]
+                is_in_order = ranks[problem % len(codes), a] < ranks[problem % len(codes), b]
+                contest["problem"], contest["region"] = problem, problem % len(grams)
+                contest["first"], contest["second"] = (a, b) if is_in_order else (b, a)
+                _begin(contest, vectors[slot], members[slot], loaded[slot], grams, places, codes, bounds)
+                n_begun += 1
+            busy[n_busy] = slot
+            n_busy += contest["state"] == STEPPING
+            n_idle += contest["state"] == IDLE
+        if not n_busy:
+            return FINISHED if n_idle == len(contests) else n_begun
+
+        ended = _take_turns(busy[:n_busy], contests, vectors, members, loaded, rows, grams, tolerance)
+        contest = contests[ended]
+        if contest["budget"] <= contest["n_steps"] < MAX_STEPS:
+            _choose_phase(contest, vectors[ended])
+            for t in range(0 if contest["state"] == STEPPING else contest["count"]):
+                _load_row(contest, t, members[ended], loaded[ended], rows[ended], grams)
             continue
-        ended = _take_turns(slots[:n_busy], contests, vectors, members, loaded, rows, grams, tolerance)
-        slot = slots[ended]
-        if contests[slot]["budget"] <= contests[slot]["n_steps"] < MAX_STEPS:
-            _hand_over(
-                contests[slot], vectors[slot], members[slot], loaded[slot], rows[slot], grams, tolerance, working
-            )
-            continue
-        n_busy -= 1
-        slots[ended], slots[n_busy], contest = slots[n_busy], slot, contests[slot]
+
         problem, first, second = contest["problem"], contest["first"], contest["second"]
         pair, sign = (problem, min(first, second), max(first, second)), 1.0 if first > second else -1.0
         if contest["n_steps"] >= MAX_STEPS:
             offsets[pair] = np.nan
-            return
-        offsets[pair], reaches[pair] = sign * _offset(vectors[slot], contest["count"]), contest["reach"]
+            return FINISHED
+        offsets[pair], reaches[pair] = sign * _offset(vectors[ended], contest["count"]), contest["reach"]
         for t in range(contest["count"]):
-            rival = second if vectors[slot, UPPER, t] > 0 else first
-            coefficients[problem, rival, members[slot, 0, t]] = sign * vectors[slot, WEIGHT, t]
+            rival = second if vectors[ended, UPPER, t] > 0 else first
+            coefficients[problem, rival, members[ended, 0, t]] = sign * vectors[ended, WEIGHT, t]
+        contest["state"] = IDLE
 
 
 @inlined
@@ -159,8 +189,7 @@ def _begin(
         if sign > 0:
             contest["i"] = count - 1
     contest["count"], contest["size"], contest["n_steps"], contest["reach"] = count, _padded(count), 0, 0.0
-    may_relax = 2 * FEWEST_FREE <= count <= MOST_RELAXED
-    contest["budget"] = min(int(count * (STEPS_BEFORE_RELAXING if may_relax else STEPS_PER_SAMPLE)), MAX_STEPS)
+    contest["state"], contest["budget"] = STEPPING, min(int(STEPS_BEFORE_RELAXING * count) + 1, MAX_STEPS)
     for t in range(count, _padded(count)):
         members[1, t], vectors[LOWER, t], vectors[UPPER, t], vectors[SLACK, t] = members[1, 0], 0.0, 0.0, -1.0
     for t in range(_padded(count)):
@@ -180,14 +209,14 @@ def _take_turns(
     busy: Array, contests: Array, vectors: Array, members: Array, loaded: Array, rows: Array, grams: Array,
     tolerance: float,
 ) -> int:  # fmt: skip
-    """Until the contest in one of the `busy` slots ends; returns its position among them."""
+    """Until the contest in one of the `busy` slots ends; returns that slot."""
     while True:
         for slot in busy:
             _load_row(contests[slot], contests[slot]["i"], members[slot], loaded[slot], rows[slot], grams)
             _choose_partner(contests[slot], vectors[slot], rows[slot])
-        for position, slot in enumerate(busy):
+        for slot in busy:
             if _has_ended(contests[slot], vectors[slot], tolerance):
-                return position
+                return slot
         for slot in busy:
             _load_row(contests[slot], contests[slot]["j"], members[slot], loaded[slot], rows[slot], grams)
             _move(contests[slot], vectors[slot], rows[slot])
@@ -197,32 +226,26 @@ def _take_turns(
 
 
 @spliced
-def _hand_over(
-    contest: Any, vectors: Array, members: Array, loaded: Array, rows: Array, grams: Array, tolerance: float,
-    working: tuple[Any, Any],
-) -> None:  # fmt: skip
+def _choose_phase(contest: Any, vectors: Array) -> None:
     """Relax at first, later take Newton steps once SMO has spent about as long as they would, and renew its budget."""
     count, n_steps, n_free = contest["count"], contest["n_steps"], 0
-    weights, lower, upper, slack = vectors[WEIGHT], vectors[LOWER], vectors[UPPER], vectors[SLACK]
     for t in range(count):
-        n_free += lower[t] < weights[t] < upper[t]
-    contest["budget"] = min(max(n_steps * 3 // 2, STEPS_PER_SAMPLE * count), MAX_STEPS)
+        n_free += vectors[LOWER, t] < vectors[WEIGHT, t] < vectors[UPPER, t]
 
-    is_early = n_steps < STEPS_PER_SAMPLE * count
-    if is_early and n_free < max(FREE_SHARE * count, FEWEST_FREE):
-        return
-    if not is_early and (n_free > MOST_FREE or NEWTON_COST * n_free**3 > n_steps * count):
-        return
+    newton_budget = max(STEPS_PER_SAMPLE * count, FEWEST_STEPS)
+    contest["budget"] = min(max(n_steps * 3 // 2, newton_budget), MAX_STEPS)
+    if n_steps < newton_budget:
+        if n_free >= max(FREE_SHARE * count, FEWEST_FREE) and count <= MOST_RELAXED:
+            contest["state"] = RELAXING
+    elif n_free <= MOST_FREE and NEWTON_COST * n_free**3 <= n_steps * count:
+        contest["state"] = NEWTON
 
-    for t in range(count):
-        _load_row(contest, t, members, loaded, rows, grams)
-    if is_early:
-        reach = relax(rows, weights, lower, upper, slack, count, contest["size"], tolerance, working[0])
-    else:
-        reach = newton_steps(rows, weights, lower, upper, slack, count, tolerance, working[1])
-    for t in range(count):
+
+@spliced
+def _resume(contest: Any, vectors: Array, rows: Array) -> None:
+    for t in range(contest["count"]):
         _set_weight(vectors, np.uint64(t), vectors[WEIGHT, t])
-    contest["step"], contest["reach"] = 0.0, max(contest["reach"], reach)
+    contest["state"], contest["step"], contest["reach"] = STEPPING, 0.0, max(contest["reach"], contest["phase_reach"])
     _update_slack(contest, vectors, rows)
 
 

@@ -123,6 +123,13 @@ def sum_band(matrix: Array, first: int, rows: Array, target: Array, at: int) -> 
 
 
 @inlined
+def subtract_row(target: Array, factor: float, matrix: Array, row: int, count: int) -> None:
+    """Take a multiple of a padded matrix's row from the first `count` values of `target`."""
+    for at in range(0, count if factor else 0, LANES):
+        store(target, at, add_product(load(target, at), -factor, load(matrix, row * matrix.shape[1] + at)))
+
+
+@inlined
 def add_panel(target: Array, at: int, terms: Array, starts: Array, panel: Array, n_strips: int, depth: int) -> None:
     """Make the triangle that begins `at` the sum of `panel.T @ panel` and of those that begin at `starts` in `terms`.
 
