@@ -110,10 +110,14 @@ class Rows(Remembering):
         """The regions of these problems. A single region serves every problem."""
         if self.n_regions == 1:
             return self
-        source = self.source
-        features = None if source.features is None else source.features[index]
-        narrowed = Source(source.data[index], self.call, source.samples, features)
-        return Rows(narrowed, None if self._is_whole else self.index, self.outer_folds)
+
+        def narrow() -> Rows:
+            source = self.source
+            features = None if source.features is None else source.features[index]
+            narrowed = Source(source.data[index], self.call, source.samples, features)
+            return Rows(narrowed, None if self._is_whole else self.index, self.outer_folds)
+
+        return self.memo(("problems", np.arange(self.n_regions)[index].tobytes()), narrow)
 
     def with_samples(self, samples: Array) -> "Rows":
         """The same rows with other features, (region, sample, feature)."""

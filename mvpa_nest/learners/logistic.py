@@ -12,7 +12,7 @@ from mvpa_nest.learners.base import Classifier
 from mvpa_nest.learners.class_weights import ClassWeight, class_weights
 from mvpa_nest.learners.linear_models import Kind, LinearModel, LogOdds, ShiftedModel, far_origin
 from mvpa_nest.numerics.arrays import Array, strips
-from mvpa_nest.numerics.logistic import fit_logistic
+from mvpa_nest.numerics.logistic import LogisticFitter
 from mvpa_nest.numerics.padding import padded_matrix
 from mvpa_nest.utils.errors import ConvergenceError, require
 
@@ -59,19 +59,18 @@ class LogisticClf(Classifier):
         origin = far_origin(train)
         n_features = train.width
         n_functions = 1 if labels.n_classes == 2 else labels.n_classes
+        design = train.memo(LogisticClf, lambda: _with_intercept(train, 0, origin))
+        fitter = LogisticFitter(design.shape, n_features, n_functions)
         stopping = float(self.tol), int(self.max_iter)
         weights = np.empty((n_problems(train, labels), n_functions, n_features + 1))
         n_steps = 0
         for problem in range(len(weights)):
-            if train.n_regions > 1:
+            if 0 < problem < train.n_regions:
                 design = _with_intercept(train, problem, origin)
-            elif problem == 0:
-                design = train.memo(LogisticClf, lambda: _with_intercept(train, 0, origin))
             own = problem % len(labels)
-            padded, own_steps = fit_logistic(
-                design, n_features, labels.values[own], n_functions, proportions[own], penalties[own], *stopping
+            weights[problem], own_steps = fitter.fit(
+                design, labels.values[own], proportions[own], penalties[own], *stopping
             )
-            weights[problem] = padded[:, : n_features + 1]
             n_steps = max(n_steps, own_steps)
         if n_steps >= self.max_iter:
             raise ConvergenceError(f"LogisticClf did not converge in {n_steps} steps. Z-score the samples, or lower C.")

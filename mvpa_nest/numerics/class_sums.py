@@ -39,32 +39,26 @@ def class_terms(codes: Array, n_classes: int, by_subsets: bool = False) -> Class
     n_neighbours = NEIGHBOURS if by_subsets else 1
     subsets = np.empty((len(codes), codes.shape[1] + 1), np.int32)
     starts = np.zeros((len(codes), n_classes + 1), np.int64)
-    _list_terms(codes, n_neighbours, subsets, starts)
+    _list_terms(codes, tuple(range(n_neighbours)), subsets, starts)
     return ClassTerms(n_neighbours, subsets, starts)
 
 
 @kernel
-def _list_terms(codes: Array, n_neighbours: int, subsets: Array, starts: Array) -> None:
+def _list_terms(codes: Array, bits: tuple[int, ...], subsets: Array, starts: Array) -> None:
+    """The neighbours' `bits` come as a tuple, whose length the compiler knows."""
+    n_samples = codes.shape[1]
     for labeling in range(len(codes)):
-        if n_neighbours == 1:  # the compiler unrolls a number that it knows
-            _list_subsets(codes[labeling], 1, subsets[labeling], starts[labeling])
-        else:
-            _list_subsets(codes[labeling], NEIGHBOURS, subsets[labeling], starts[labeling])
-
-
-@spliced
-def _list_subsets(codes: Array, n_neighbours: int, subsets: Array, starts: Array) -> None:
-    filled = np.uint64(0)
-    for code in range(len(starts) - 1):
-        for group in range((len(codes) + n_neighbours - 1) // n_neighbours):
-            members = 0
-            for bit in range(n_neighbours):
-                sample = np.uint64(group * n_neighbours + bit)
-                members |= np.int64((bit == 0 or sample < len(codes)) and codes[sample] == code) << bit
-            # Always writing spares a branch that cannot be predicted.
-            subsets[filled] = group * ((1 << n_neighbours) - 1) + members - 1
-            filled += np.uint64(members > 0)
-        starts[code + 1] = filled
+        filled = np.uint64(0)
+        for code in range(starts.shape[1] - 1):
+            for group in range((n_samples + len(bits) - 1) // len(bits)):
+                members = np.int64(0)
+                for bit in range(len(bits)):
+                    sample = np.uint64(group * len(bits) + bit)
+                    members |= np.int64((bit == 0 or sample < n_samples) and codes[labeling, sample] == code) << bit
+                # Always writing spares a branch that cannot be predicted.
+                subsets[labeling, filled] = group * ((1 << len(bits)) - 1) + members - 1
+                filled += np.uint64(members > 0)
+            starts[labeling, code + 1] = filled
 
 
 def class_sums(data: Array, terms: ClassTerms, n_classes: int) -> Array:

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from mvpa_nest.numerics.arrays import Array
-from mvpa_nest.numerics.compiled import inlined, summing_kernel
+from mvpa_nest.numerics.compiled import inlined, spliced, summing_kernel
 from mvpa_nest.numerics.lanes import LANES, add_product, item, load, spread, store
 from mvpa_nest.numerics.tiles import aligned
 
@@ -18,6 +18,36 @@ MOST_TRIALS = 50
 LEAST_GAIN = 64 * float(np.finfo(float).eps)
 LEAST_EXPONENT = -300.0  # lower ones would lead to subnormal numbers, which are slow
 EXP_SERIES = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
+
+Point = tuple[float, float, float]  # on a line: the step, the value and the slope
+
+
+class LogisticFitter:
+    """Fits one labeling after another to padded designs of one `shape`, (sample, feature).
+
+    The feature `intercept` is 1, and has no penalty.
+    """
+
+    def __init__(self, shape: tuple[int, ...], intercept: int, n_functions: int) -> None:
+        n_samples, width = shape
+        self._intercept = intercept
+        self._vectors = aligned((5 + 2 * MEMORY) * n_functions * width).reshape(-1, n_functions * width)
+        self._by_sample = np.empty((3, n_functions, n_samples))
+        self._scratch = np.empty((2, max(n_samples, 8 * LANES)))
+        self._numbers = np.empty((2, MEMORY))
+
+    def fit(
+        self, design: Array, codes: Array, shares: Array, penalty: float, tolerance: float, max_steps: int
+    ) -> tuple[Array, int]:
+        """Return the weights (function, feature), which the next fit overwrites, and the number of steps."""
+        weights, penalties = self._vectors[:2].reshape(2, -1, design.shape[1])
+        weights[:] = self._by_sample[:] = 0.0
+        penalties[:] = penalty
+        penalties[:, self._intercept] = 0.0
+
+        room = self._vectors, self._by_sample, self._scratch, self._numbers
+        n_steps = _minimise(design, codes, shares, tolerance, max_steps, *room)
+        return weights[:, : self._intercept + 1], n_steps
 
 
 @summing_kernel
@@ -41,9 +71,9 @@ def _two_from(first: int, count: int, length: int) -> tuple[int, int]:
 
 
 @summing_kernel
-def _project(design: Array, vectors: Array, products: Array) -> None:
+def _project(design: Array, vectors: Array, products: Array, sums: Array) -> None:
     """Fill in `vectors @ design.T`. With so few vectors, BLAS spends longer rearranging the design than multiplying."""
-    (n_functions, n_samples), width, sums = products.shape, design.shape[1], aligned(8 * LANES)
+    (n_functions, n_samples), width = products.shape, design.shape[1]
     for sample in range(0, n_samples, 4):
         (w, x), (y, z) = _two_from(sample, n_samples, width), _two_from(sample + 2, n_samples, width)
         for function in range(0, n_functions, 2):
@@ -108,13 +138,15 @@ def _exp(exponent: float) -> float:
 
 @summing_kernel
 def _loss(
-    scores: Array, moves: Array, step: float, codes: Array, shares: Array, residuals: Array
+    scores: Array, moves: Array, step: float, codes: Array, shares: Array, residuals: Array, scratch: Array
 ) -> tuple[float, float]:
     """The mean loss at `scores + step * moves` (function, sample) and its slope. Fills in its gradient, `residuals`."""
     n_functions, n_samples = scores.shape
     # With two classes there is one function, and the first class scores 0.
     skipped = 1 if n_functions == 1 else 0
-    tops, totals = np.full(n_samples, 0.0 if skipped else -np.inf), np.zeros(n_samples)
+    tops, totals = scratch[0], scratch[1]
+    for sample in range(n_samples):
+        tops[sample], totals[sample] = 0.0 if skipped else -np.inf, 0.0
     for f in range(n_functions):
         for sample in range(n_samples):
             score = residuals[f, sample] = scores[f, sample] + step * moves[f, sample]
@@ -131,44 +163,43 @@ def _loss(
             totals[sample] += odds
     for sample in range(n_samples):
         loss += shares[sample] * np.log(totals[sample])
+        totals[sample] = 1 / totals[sample]
     for f in range(n_functions):
         for sample in range(n_samples):
-            residual = shares[sample] * (residuals[f, sample] / totals[sample] - (codes[sample] == f + skipped))
+            residual = shares[sample] * (residuals[f, sample] * totals[sample] - (codes[sample] == f + skipped))
             residuals[f, sample], slope = residual, slope + residual * moves[f, sample]
     return loss, slope
 
 
-@summing_kernel
-def _next_trial(best: Array, far: Array, trial: Array) -> float:
-    """More and Thuente's (1994) next step on a convex line. Points are (step, value, slope); `far` is a bound."""
-    (x, fx, dx), (t, ft, dt) = (best[0], best[1], best[2]), (trial[0], trial[1], trial[2])
+@spliced
+def _next_trial(best: Point, far: float, trial: Point) -> tuple[float, Point, float]:
+    """More and Thuente's (1994) next step on a convex line, with the best point so far and the bound `far` anew."""
+    (x, fx, dx), (t, ft, dt) = best, trial
     theta = 3 * (fx - ft) / (t - x) + dx + dt
     gamma = np.sqrt(max(theta * theta - dx * dt, 0.0)) * np.sign(t - x)
     cubic, secant = x + (gamma - dx + theta) / (2 * gamma - dx + dt) * (t - x), t + dt / (dt - dx) * (x - t)
     if ft > fx:
         quadratic = x + dx / ((fx - ft) / (t - x) + dx) / 2 * (t - x)
-        far[0] = t
-        return cubic if abs(cubic - x) < abs(quadratic - x) else (cubic + quadratic) / 2
-    best[0], best[1], best[2] = t, ft, dt
+        return cubic if abs(cubic - x) < abs(quadratic - x) else (cubic + quadratic) / 2, best, t
     if dt * dx < 0:
-        far[0] = x
-        return cubic if abs(cubic - t) > abs(secant - t) else secant
-    limit = t + 4 * (t - x) if np.isinf(far[0]) else t + 0.66 * (far[0] - t)
+        return cubic if abs(cubic - t) > abs(secant - t) else secant, trial, x
+    limit = t + 4 * (t - x) if far == np.inf else t + 0.66 * (far - t)
     if gamma == 0 or (cubic - t) * (t - x) <= 0:
         cubic = limit
-    if not np.isinf(far[0]):
-        return t + min(abs(cubic - t), abs(secant - t), abs(limit - t)) * np.sign(t - x)
-    return min(max(cubic, secant, t + 1.1 * (t - x) if x > 0 else t), limit)
+    if far < np.inf:
+        return t + min(abs(cubic - t), abs(secant - t), abs(limit - t)) * np.sign(t - x), trial, far
+    return min(max(cubic, secant, t + 1.1 * (t - x) if x > 0 else t), limit), trial, far
 
 
 @summing_kernel
-def _descend(gradient: Array, steps: Array, changes: Array, curvatures: Array, n_pairs: int, direction: Array) -> None:
+def _descend(gradient: Array, steps: Array, changes: Array, numbers: Array, n_pairs: int, direction: Array) -> None:
     """Fill in `direction` by the two-loop recursion over the last pairs of steps and changes in the gradient."""
-    amounts = np.empty(MEMORY)
+    curvatures, amounts = numbers[0], numbers[1]
     for index in range(len(direction)):
         direction[index] = -gradient[index]
     if n_pairs == 0:
         return
+
     oldest, newest = max(n_pairs - MEMORY, 0), (n_pairs - 1) % MEMORY
     for pair in range(n_pairs - 1, oldest - 1, -1):
         slot = pair % MEMORY
@@ -183,23 +214,16 @@ def _descend(gradient: Array, steps: Array, changes: Array, curvatures: Array, n
 
 
 @summing_kernel
-def fit_logistic(
-    design: Array, intercept: int, codes: Array, n_functions: int, shares: Array, penalty: float, tolerance: float,
-    max_steps: int,
-) -> tuple[Array, int]:  # fmt: skip
-    """Return the weights (function, feature) for a padded `design` (sample, feature), and the number of steps.
+def _minimise(
+    design: Array, codes: Array, shares: Array, tolerance: float, max_steps: int,
+    vectors: Array, by_sample: Array, scratch: Array, numbers: Array,
+) -> int:  # fmt: skip
+    weights, penalties, gradient, previous, direction = vectors[0], vectors[1], vectors[2], vectors[3], vectors[4]
+    steps, changes, curvatures = vectors[5 : 5 + MEMORY], vectors[5 + MEMORY :], numbers[0]
+    scores, moves, residuals = by_sample[0], by_sample[1], by_sample[2]
+    size = len(weights)
 
-    The feature `intercept` is 1, and has no penalty.
-    """
-    n_samples, width = design.shape
-    size, shape = n_functions * width, (n_functions, width)
-    weights, curvatures, penalties = np.zeros(size), np.empty(MEMORY), np.full(size, penalty)
-    penalties[intercept::width] = 0.0
-    gradient, previous, direction = aligned(size), aligned(size), aligned(size)
-    steps, changes = aligned(MEMORY * size).reshape(MEMORY, size), aligned(MEMORY * size).reshape(MEMORY, size)
-    scores = np.zeros((n_functions, n_samples))
-    moves, residuals = np.empty_like(scores), np.empty_like(scores)
-    value, n_pairs = _loss(scores, scores, 0.0, codes, shares, residuals)[0], 0
+    value, n_pairs = _loss(scores, moves, 0.0, codes, shares, residuals, scratch)[0], 0
     for n_steps in range(max_steps):
         previous, gradient = gradient, previous
         for index in range(size):
@@ -208,36 +232,42 @@ def fit_logistic(
         n_steep = 0
         for index in range(size):
             n_steep += abs(gradient[index]) > tolerance
-        if n_steep == 0:
-            return weights.reshape(shape), n_steps
+        if not n_steep:
+            return n_steps
+
         if n_steps > 0:
             slot = n_pairs % MEMORY
             for index in range(size):
                 changes[slot, index] = gradient[index] - previous[index]
             curvatures[slot] = _dot(steps[slot], changes[slot])
             n_pairs = n_pairs + 1 if curvatures[slot] > 0 else 0
-        _descend(gradient, steps, changes, curvatures, n_pairs, direction)
-        _project(design, direction, moves)
+        _descend(gradient, steps, changes, numbers, n_pairs, direction)
+        _project(design, direction, moves, scratch[0])
+
+        # Along the direction, the penalty is a parabola.
         at = along = bend = 0.0
         for index in range(size):
             at += penalties[index] * weights[index] * weights[index]
             along += penalties[index] * weights[index] * direction[index]
             bend += penalties[index] * direction[index] * direction[index]
+
         start, descent = value, _dot(gradient, direction)
         step = 1.0 if n_steps > 0 else 1 / np.sqrt(_dot(direction, direction))
-        best, far = np.array([0.0, start, descent]), np.array([np.inf])
+        best, far = (0.0, start, descent), np.inf
         for _ in range(MOST_TRIALS):
-            loss, slope = _loss(scores, moves, step, codes, shares, residuals)
+            loss, slope = _loss(scores, moves, step, codes, shares, residuals, scratch)
             value, slope = loss + at / 2 + step * along + step * step * bend / 2, slope + along + step * bend
             if value <= start + 1e-3 * step * descent and abs(slope) <= -0.9 * descent:
                 break
-            step = _next_trial(best, far, np.array([step, value, slope]))
+            step, best, far = _next_trial(best, far, (step, value, slope))
         else:  # rounding hides any further gain
-            return weights.reshape(shape), n_steps
+            return n_steps
+
         _add(weights, step, direction)
-        _add(scores.reshape(scores.size), step, moves.reshape(scores.size))
+        for function in range(len(scores)):
+            _add(scores[function], step, moves[function])
         for index in range(size):
             steps[n_pairs % MEMORY, index] = step * direction[index]
         if start - value <= LEAST_GAIN * max(abs(start), 1.0):
-            return weights.reshape(shape), n_steps
-    return weights.reshape(shape), max_steps
+            return n_steps
+    return max_steps

@@ -55,7 +55,7 @@ def _relax(
     limit, total = FIRST_LIMIT, 0.0
     for sweep in range(1, 1000):
         n_wanting, worst = _list_wanting(vectors, count, sweep, order)
-        if not max(tolerance / 2, LEAST_GAP) <= max(worst, abs(penalty * total)) <= limit:
+        if not max(tolerance / 2, LEAST_GAP) <= max(float(worst), abs(penalty * total)) <= limit:
             break
         _sweep(matrix, vectors, order, n_wanting, size)
 
@@ -121,7 +121,7 @@ def _begin(
 
 
 @spliced
-def _list_wanting(vectors: Array, count: int, sweep: int, order: Array) -> tuple[int, float]:
+def _list_wanting(vectors: Array, count: int, sweep: int, order: Array) -> tuple[int, np.float32]:
     """List the multipliers that would gain by moving, and return their number and their largest excess.
 
     Each sweep has another order, since a fixed one takes three times as many sweeps.
@@ -161,7 +161,7 @@ def _sweep(matrix: Array, vectors: Array, order: Array, n_wanting: int, size: in
 
 
 @spliced
-def _update(vectors: Array, t: int, excess: float) -> float:
+def _update(vectors: Array, t: int, excess: np.float32) -> np.float32:
     before = vectors[MOVED, t]
     after = vectors[MOVED, t] = min(max(before + vectors[GAIN, t] * excess, vectors[LEAST, t]), vectors[MOST, t])
     return after - before

@@ -60,7 +60,7 @@ _WHOLE = ("state", "problem", "region", "first", "second", "count", "size", "n_s
 _REAL = ("step", "reach", "phase_reach")
 CONTEST = np.dtype([*((name, np.int64) for name in _WHOLE), *((name, np.float64) for name in _REAL)])
 
-IDLE, STEPPING, RELAXING, NEWTON = range(4)
+IDLE, BEGINNING, STEPPING, RELAXING, NEWTON = range(5)
 FINISHED = -1
 # Given the kernel, the weights, their lower and upper bounds, the slack, their count and the tolerance, a phase moves
 # weights and slack, and returns the largest share of its bound that a multiplier took.
@@ -131,8 +131,10 @@ def _run_contests(
                 is_in_order = ranks[problem % len(codes), a] < ranks[problem % len(codes), b]
                 contest["problem"], contest["region"] = problem, problem % len(grams)
                 contest["first"], contest["second"] = (a, b) if is_in_order else (b, a)
-                _begin(contest, vectors[slot], members[slot], loaded[slot], grams, places, codes, bounds)
+                contest["state"], contest["budget"] = BEGINNING, 0
                 n_begun += 1
+            if contest["state"] == BEGINNING:
+                _begin(contest, vectors[slot], members[slot], loaded[slot], grams, places, codes, bounds)
             busy[n_busy] = slot
             n_busy += contest["state"] == STEPPING
             n_idle += contest["state"] == IDLE
@@ -147,12 +149,18 @@ def _run_contests(
                 _load_row(contest, t, members[ended], loaded[ended], rows[ended], grams)
             continue
 
+        if contest["phase_reach"] > 0 and not _count_free(vectors[ended], contest["count"]):
+            # A whole range of offsets is optimal, and only LIBSVM's own steps tell which of them it takes.
+            contest["state"], contest["budget"] = BEGINNING, MAX_STEPS
+            continue
+
         problem, first, second = contest["problem"], contest["first"], contest["second"]
         pair, sign = (problem, min(first, second), max(first, second)), 1.0 if first > second else -1.0
         if contest["n_steps"] >= MAX_STEPS:
             offsets[pair] = np.nan
             return FINISHED
-        offsets[pair], reaches[pair] = sign * _offset(vectors[ended], contest["count"]), contest["reach"]
+        offsets[pair] = sign * _offset(vectors[ended], contest["count"])
+        reaches[pair] = contest["reach"]
         for t in range(contest["count"]):
             rival = second if vectors[ended, UPPER, t] > 0 else first
             coefficients[problem, rival, members[ended, 0, t]] = sign * vectors[ended, WEIGHT, t]
@@ -188,8 +196,9 @@ def _begin(
             vectors[LOWER, t], vectors[UPPER, t], vectors[SLACK, t] = min(bound, 0.0), max(bound, 0.0), sign
         if sign > 0:
             contest["i"] = count - 1
-    contest["count"], contest["size"], contest["n_steps"], contest["reach"] = count, _padded(count), 0, 0.0
-    contest["state"], contest["budget"] = STEPPING, min(int(STEPS_BEFORE_RELAXING * count) + 1, MAX_STEPS)
+    contest["count"], contest["size"], contest["n_steps"] = count, _padded(count), 0
+    contest["reach"] = contest["phase_reach"] = 0.0
+    contest["state"], contest["budget"] = STEPPING, max(contest["budget"], int(STEPS_BEFORE_RELAXING * count) + 1)
     for t in range(count, _padded(count)):
         members[1, t], vectors[LOWER, t], vectors[UPPER, t], vectors[SLACK, t] = members[1, 0], 0.0, 0.0, -1.0
     for t in range(_padded(count)):
@@ -228,9 +237,8 @@ def _take_turns(
 @spliced
 def _choose_phase(contest: Any, vectors: Array) -> None:
     """Relax at first, later take Newton steps once SMO has spent about as long as they would, and renew its budget."""
-    count, n_steps, n_free = contest["count"], contest["n_steps"], 0
-    for t in range(count):
-        n_free += vectors[LOWER, t] < vectors[WEIGHT, t] < vectors[UPPER, t]
+    count, n_steps = contest["count"], contest["n_steps"]
+    n_free = _count_free(vectors, count)
 
     newton_budget = max(STEPS_PER_SAMPLE * count, FEWEST_STEPS)
     contest["budget"] = min(max(n_steps * 3 // 2, newton_budget), MAX_STEPS)
@@ -312,19 +320,23 @@ def _update_slack(contest: Any, vectors: Array, rows: Array) -> None:
     contest["i"] = index_of_largest(best)
 
 
-@spliced
-def _offset(vectors: Array, count: int) -> float:
-    """The mean slack of the free multipliers, or without any, the middle of the range that the others allow."""
-    rounding = 0.0  # so near to its bound, a multiplier is not free
+@inlined
+def _count_free(vectors: Array, count: int) -> int:
+    """The multipliers that more than rounding keeps off their bounds."""
+    rounding, n_free = 0.0, 0
     for t in range(count):
         rounding += 1e-12 * abs(vectors[WEIGHT, t])
-
-    total, n_free, least, most = 0.0, 0, -np.inf, np.inf
     for t in range(count):
-        slack = vectors[SLACK, t]
-        can_rise = vectors[WEIGHT, t] < vectors[UPPER, t] - rounding
-        can_fall = vectors[WEIGHT, t] > vectors[LOWER, t] + rounding
-        total, n_free = total + slack * (can_rise & can_fall), n_free + (can_rise & can_fall)
-        least = max(least, slack if can_rise else -np.inf)
-        most = min(most, slack if can_fall else np.inf)
-    return total / n_free if n_free else (least + most) / 2
+        n_free += vectors[LOWER, t] + rounding < vectors[WEIGHT, t] < vectors[UPPER, t] - rounding
+    return n_free
+
+
+@spliced
+def _offset(vectors: Array, count: int) -> float:
+    total, free, least, most = 0.0, 0, -np.inf, np.inf
+    for t in range(count):
+        slack, stuck_up, stuck_down = vectors[SLACK, t], vectors[STUCK_UP, t], vectors[STUCK_DOWN, t]
+        if stuck_up == 0 and stuck_down == 0:
+            total, free = total + slack, free + 1
+        least, most = max(least, slack + stuck_up), min(most, slack + stuck_down)
+    return total / free if free else (least + most) / 2

@@ -4,6 +4,7 @@ A *strip* holds 8 columns of a matrix, row after row. A *triangle* holds the upp
 strips, each of which ends with its tile on the diagonal. Zeros pad the last strip. Positions count float64 values.
 """
 
+import ctypes
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,11 +25,11 @@ BAND = 4 * LANES
 Sums = tuple[Any, ...]
 
 
-@inlined
 def aligned(count: int, dtype: Any = np.float64) -> Array:
     """Room that begins on a cache line, so that no vector straddles two."""
     space = np.empty(count + CACHE_LINE, dtype)
-    start = (-np.int64(space.ctypes.data) % CACHE_LINE) // space.itemsize
+    address = ctypes.addressof(ctypes.c_char.from_buffer(space.data))  # `space.ctypes` takes five times as long
+    start = -address % CACHE_LINE // space.itemsize
     return space[start : start + count]
 
 

@@ -49,8 +49,9 @@ class TridiagonalSystems:
 
         sides, own_shifts = frozen(vectors.reshape(-1, len(self.diagonal))), shifts.repeat(vectors.shape[1])
         room = aligned((2 * len(self.diagonal) + 1) * SIDE_BY_SIDE).reshape(-1, SIDE_BY_SIDE)
+        inverses, values = room[1:].reshape(2, -1, SIDE_BY_SIDE)
         solved = np.empty(sides.shape)
-        _solve(self.diagonal, self.beside, own_shifts, sides, room[0], *room[1:].reshape(2, -1, SIDE_BY_SIDE), solved)
+        _solve(self.diagonal, self.beside, own_shifts, sides, room[0], inverses, values, solved)
         return solved.reshape(vectors.shape)
 
 

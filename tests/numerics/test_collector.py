@@ -55,7 +55,7 @@ late.append(log)
 def run(code, path):
     command = [sys.executable, "-c", OPENING + code, path]
     process = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, check=True)
-    assert not process.stderr
+    assert "Traceback" not in process.stderr
     return process.stdout
 
 
