@@ -9,6 +9,11 @@ from mvpa_nest.numerics.arrays import Array
 
 def renumbered(codes: Array) -> Array:
     """The same groups, numbered from 0 without holes."""
+    if codes.dtype.kind == "i" and codes.ndim == 1 and len(codes) > 200:
+        lowest = int(codes.min())
+        if int(codes.max()) - lowest < 8 * len(codes):  # counting is then several times as fast as sorting
+            offsets = codes.astype(np.intp, copy=False) - lowest
+            return (np.cumsum(np.bincount(offsets) > 0) - 1)[offsets]
     return np.unique(codes, return_inverse=True)[1]
 
 

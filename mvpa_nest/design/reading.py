@@ -398,6 +398,8 @@ def subject_codes(values: Array) -> Array:
     """Rows without a value are not one subject, but one each."""
     if values.dtype == object and not all(isinstance(value, Hashable) for value in values):  # such as lists
         return np.arange(len(values))
+    if values.dtype.kind == "i":
+        return renumbered(values)
     distinct, codes = factorize(values)
     is_unknown = np.array([is_missing(value) or value == "" for value in distinct.tolist()], dtype=bool)[codes]
     return renumbered(np.where(is_unknown, len(distinct) + np.arange(len(codes)), codes)) if is_unknown.any() else codes

@@ -115,7 +115,7 @@ def shows_in_row_order(features: Array, targets: Targets, clock: Clock, are_reco
 
     Sorting leaves near rows interchangeable, whereas in a series the very next row is closer than the fourth.
     """
-    if len(clock.steps) < 20:
+    if len(clock.steps) < 20 or (are_records and not could_leak(targets, clock)):
         return False
     alike = likeness_of_pairs(residuals(features, targets, clock.series), *clock.neighbours)
     if alike.size < NEGLIGIBLE / 2 or alike.p > 1e-4:
@@ -139,6 +139,12 @@ def shows_in_row_order(features: Array, targets: Targets, clock: Clock, are_reco
     noise = standardized(without_fit(residuals(noise, targets, parts), trend))
     within_parts = Clock(clock.times, parts)
     return follows_a_schedule(targets, within_parts, trend) and _neighbours_are_alike(noise, within_parts, 1e-4)
+
+
+def could_leak(targets: Targets, clock: Clock) -> bool:
+    """Whether neighbouring records have targets so alike that it would matter if their features were too."""
+    highest_likeness = len(clock.times) / max(len(clock.neighbours[0]), 1)
+    return highest_likeness * _target_correlation(targets, clock) >= HARMFUL_AMONG_RECORDS
 
 
 def shows_in_epochs(features: Array, targets: Targets, clock: Clock) -> bool:

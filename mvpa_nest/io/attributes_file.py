@@ -92,7 +92,7 @@ class SampleAttributes(dict[str, Array]):
             if None in texts:
                 raise ValueError(f"Line {cells.lines[texts.index(None)]} of {path} lacks its {name}. Fill it in.")
 
-            are_numbers = [is_number(cell) for cell in set(cells.column(position))]
+            are_numbers = [is_number(cell) for cell in cells.written[position].cells]
             is_numeric = {"targets": not literallabels, "chunks": any(are_numbers)}.get(name, all(are_numbers))
             values = reader.numbers(position) if is_numeric else as_values(texts)
             if is_numeric and np.isnan(values).any():

@@ -8,14 +8,14 @@ import zipfile
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
-from itertools import islice
+from functools import cached_property, partial
+from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mvpa_nest.io.delimited import LARGEST_TEXT, SEPARATORS, Row, Text, inexact_columns, parse_rows
+from mvpa_nest.io.delimited import LARGEST_TEXT, SEPARATORS, Row, Text, parse_rows
 from mvpa_nest.io.numbers import is_number, may_be_thousands, read_number, shown_marks
 from mvpa_nest.numerics.arrays import Array
 from mvpa_nest.utils.errors import listing, suggestion
@@ -33,6 +33,33 @@ SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average) ?(\(.*\))?:?", re
 FIRST_CELL = {mark: re.compile(rf'(?:[{mark} ]|"")*("[^"]*"|[^{mark}]*)') for mark in SEPARATORS}
 EMPTY_CELLS = re.compile(r'[\s;,|"]*')
 PLAIN_NUMBER = re.compile(r"[-+]?(?!0\d)\d*[.,]?\d+([eE][-+]?\d+)?")  # 01 may be a label
+MANY_FRACTIONS = 20  # more in the top rows make a column a measurement
+ONES = str.maketrans("23456789", "1" * 8)
+ZEROS = str.maketrans("123456789", "0" * 9)
+
+
+class Written(NamedTuple):
+    """A column as its distinct cells, in the order in which they appear, and each row's position among them."""
+
+    cells: list[Any]
+    codes: Array
+
+    @classmethod
+    def of(cls, cells: list[Any], codes: Array) -> "Written":
+        """Equal cells become one."""
+        distinct = list(dict.fromkeys(cells))
+        if len(distinct) < len(cells):
+            codes = np.array(list(map(dict(zip(distinct, count())).get, cells)))[codes]
+        return cls(distinct, codes)
+
+    def only(self, is_kept: Array) -> "Written":
+        import pandas as pd
+
+        codes, used = pd.factorize(self.codes[is_kept])
+        return Written(object_vector(self.cells)[used].tolist(), codes)
+
+    def tolist(self) -> list[Any]:
+        return object_vector(self.cells)[self.codes].tolist()
 
 
 @dataclass(frozen=True)
@@ -42,20 +69,39 @@ class Cells:
     source: str
     names: list[str]
     values: Array  # (n_columns, n_rows), for the columns that are not in `written`
-    written: dict[int, Array]  # text, and "" for an empty cell; a frame's may have numbers among them
+    written: dict[int, Written]  # text, and "" for an empty cell; a frame's may have numbers among them
     lines: Sequence[Any]  # what the user calls each row
     row_word: str = "row"
     separator: str = ""
     marks: Collection[str] = ()  # the decimal marks that the top rows show
     passed_over: Sequence[int] = ()  # the lines of totals and notes
 
-    def column(self, position: int) -> list[Any]:
+    @cached_property
+    def extremes(self) -> tuple[Array, Array]:
+        """Each column's lowest and highest number. NaN if it has none."""
+        return np.fmin.reduce(self.values, axis=1, initial=np.nan), np.fmax.reduce(self.values, axis=1, initial=np.nan)
+
+    @property
+    def inexact_columns(self) -> list[int]:
+        """Those with infinity, or with codes so long that floats would confuse them."""
+        return np.flatnonzero(np.abs(self.extremes).max(axis=0) >= 2**53).tolist()
+
+    def distinct(self, position: int) -> Written:
+        """Any column as if it were written."""
+        import pandas as pd
+
         if position in self.written:
-            return self.written[position].tolist()
-        return ["" if np.isnan(value) else as_text(value) for value in self.values[position].tolist()]
+            return self.written[position]
+        codes, numbers = pd.factorize(self.values[position], use_na_sentinel=False)
+        if (numbers == np.floor(numbers)).all():  # as are the numbers of rows, and they print several times as fast
+            return Written(list(map(str, numbers.astype(np.int64).tolist())), codes)
+        return Written([as_text(number) if number == number else "" for number in numbers.tolist()], codes)
+
+    def column(self, position: int) -> list[Any]:
+        return self.distinct(position).tolist()
 
     def only(self, is_kept: Array) -> "Cells":
-        written = {position: column[is_kept] for position, column in self.written.items()}
+        written = {position: column.only(is_kept) for position, column in self.written.items()}
         lines = [self.lines[row] for row in np.flatnonzero(is_kept).tolist()]
         return replace(self, values=self.values.compress(is_kept, axis=1), written=written, lines=lines)
 
@@ -63,7 +109,7 @@ class Cells:
         return f"{self.row_word} {self.lines[row]} of {self.source}"
 
     def units_hint(self, row: int) -> str:
-        if row > 0 or any(is_number(self.column(position)[0]) for position in range(len(self.names))):
+        if row > 0 or any(is_number(self.distinct(position).cells[0]) for position in range(len(self.names))):
             return ""
         return " If that row gives units or continues the header, remove it."
 
@@ -101,7 +147,7 @@ def name_key(name: Any) -> str:
 
 
 def name_keys(names: Sequence[str]) -> list[str]:
-    return name_key("\0".join(names) + "\0").split("\0")[:-1]
+    return name_key("\0".join([*names, ""])).split("\0")[:-1]
 
 
 def read_cells(
@@ -110,10 +156,12 @@ def read_cells(
     sheet: str | None = None,
     as_text: Sequence[Any] = (),
     decimal: str | None = None,
+    as_labels: Sequence[Any] = (),
 ) -> Cells:
     """The cells of a file or frame that has a header.
 
     The names of `wanted` columns help to find the sheet and the header. The columns `as_text` keep their spelling.
+    So do those `as_labels`, unless their top rows are plainly measurements.
     """
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal must be '.' or ',', but got {decimal!r}.")
@@ -136,12 +184,21 @@ def read_cells(
             raise ValueError(f"The header of {text.source} has a name too few for its {header.width + 1} columns.")
         headings = ["", *headings]  # R leaves out the heading of its row names
 
-    text_keys = set(name_keys(list(map(str, as_text))))
-    positions = [position for position, key in enumerate(name_keys(headings)) if key in text_keys]
+    text_keys, label_keys = (set(name_keys(list(map(str, names)))) for names in (as_text, as_labels))
+    positions = [
+        position
+        for position, key in enumerate(name_keys(headings))
+        if key in text_keys or (key in label_keys and not _are_fractions(below, position))
+    ]
     cells = cells_below(text, header, headings, as_text=positions, decimal=decimal)
     if not cells.lines:
         raise ValueError(f"{text.source} has a header, {listing(headings, 6)}, but no rows below it.")
     return replace(cells, row_word="row") if suffix in WORKBOOKS else cells
+
+
+def _are_fractions(rows: list[Row], position: int) -> bool:
+    cells = {cell for row in rows for cell in row.cells[position : position + 1]}
+    return sum(bool(re.search(r"\d[.,]\d", cell)) for cell in cells) > MANY_FRACTIONS
 
 
 def cells_below(
@@ -171,54 +228,76 @@ def cells_below(
         return filter(is_data, (row for row in rows if row.line > header_line and row.text != header_text))
 
     def body() -> Iterator[Row]:
-        return in_body(text.rows(with_empty_rows))
+        like = header._replace(width=width) if header and not is_data else None
+        return in_body(text.rows(with_empty=with_empty_rows, header=like))
 
     def rows() -> Iterator[Row]:
         for row in _above_footer(body, width, footer) if may_have_footer and width > 1 else body():
             yield row if row.width == width else _fitted(row, headings, n_needed or n_named, text.source)
 
-    top = [row.cells for row in in_body(text.top)]
-    sample = islice((cell for cells in top for cell in cells), 2000)
-    marks = shown_marks(map(read_number, set(sample)))
-    if as_text is None:
-        as_text = range(width)
-    written = {*as_text}
-    for cells in top:
-        odd = (n for n, cell in enumerate(cells[:width]) if not PLAIN_NUMBER.fullmatch(cell) and cell not in MISSING)
-        written.update(odd)
+    top = list(in_body(text.top))
+    marks, odd = _marks_and_odd_columns(top)
+    written = set(range(width) if as_text is None else as_text) | odd.intersection(range(width))
+    is_padded = any(f"{text.separator} " in text.separator + row.text for row in top)
 
     # pandas gets a mark only where `read_numbers` would choose the same. With none, it parses whole numbers alone.
     usual = "\1" if text.separator == ";" else "."
     mark = decimal or (marks[0] if len(marks) == 1 else usual)
     if mark == text.separator:
         mark = "\1"
-    values, distinct, lines = parse_rows(rows, written, MISSING, mark)
-    if not lines:
-        values = np.empty((width, 0))
-    elif not decimal and len(marks) != 1:  # the mark was a guess
-        large = np.flatnonzero(np.fmax.reduce(values, axis=1) >= 100).tolist()
-        if doubtful := {position for position in large if may_be_thousands(values[position])}:
-            values, distinct, lines = parse_rows(rows, {*distinct, *doubtful}, MISSING, mark)
-    columns = {n: object_vector(list(map(_tidy, cells)))[values[n].astype(np.intp)] for n, cells in distinct.items()}
 
-    # A separator at the end of each line makes no column.
-    while width > n_named and not (
-        columns[width - 1].any() if width - 1 in columns else ~np.isnan(values[width - 1]).all()
-    ):
-        width -= 1
-        columns.pop(width, None)
-    notes = [row.line for row in footer]
-    table = Cells(
-        text.source, _names(headings[:width]), values[:width], columns, lines, "line", text.separator, marks, notes
-    )
-    return _without_summaries(table) if may_have_footer and width > 1 else table
+    def parsed(written: set[int]) -> Cells:
+        values, distinct, lines = parse_rows(rows, written, MISSING, mark, is_padded)
+        values = values.reshape(width, len(lines))
+        columns = {n: Written.of(_tidy_texts(cells), values[n].astype(np.intp)) for n, cells in distinct.items()}
+
+        # A separator at the end of each line makes no column.
+        end = width
+        while end > n_named and not (any(columns[end - 1].cells) if end - 1 in columns else _has_any(values[end - 1])):
+            end -= 1
+            columns.pop(end, None)
+        notes = [row.line for row in footer]
+        names = _names(headings[:end])
+        return Cells(text.source, names, values[:end], columns, lines, "line", text.separator, marks, notes)
+
+    table = parsed(written)
+    doubtful = table.inexact_columns
+    if not decimal and len(marks) != 1:  # the mark was a guess
+        large = np.flatnonzero(table.extremes[1] >= 100).tolist()
+        doubtful += [position for position in large if may_be_thousands(table.values[position])]
+    if doubtful:
+        written.update(table.written, doubtful)
+        del table
+        table = parsed(written)
+    return _without_summaries(table) if may_have_footer and len(table.names) > 1 else table
+
+
+def _marks_and_odd_columns(rows: list[Row]) -> tuple[list[str], set[int]]:
+    """The decimal marks that the first cells show, and the columns with a cell that is no plain number."""
+    first: list[str] = []
+    plain = set(MISSING)
+    odd: set[int] = set()
+    for row in rows:
+        # How a cell is read depends on its form, and numbers have few forms.
+        forms = row._replace(text=row.text.translate(ONES).replace("10", "11")).cells
+        first += forms[: 2000 - len(first)]
+        if not plain.issuperset(forms):
+            plain.update(filter(PLAIN_NUMBER.fullmatch, set(forms) - plain))
+            odd.update(position for position, form in enumerate(forms) if form not in plain)
+    return shown_marks(map(read_number, set(first))), odd
+
+
+def _has_any(numbers: Array) -> bool:
+    return not np.isnan(numbers).all()
 
 
 def _header(top: list[Row], keys: set[str]) -> Row:
     """The fullest row with the wanted names; without any, the first that is about as full as the rows of data."""
-    cells = [row.cells for row in top]
-    filled = [len(row) - row.count("") for row in cells]
-    ranks = [(len(keys.intersection(name_keys(row))), n_filled) for row, n_filled in zip(cells, filled, strict=True)]
+    ranks = []
+    for row in top:
+        cells = row.cells
+        ranks.append((len(keys.intersection(name_keys(cells))), len(cells) - cells.count("")))
+    filled = [n_filled for _, n_filled in ranks]
     if max(ranks)[0]:
         return top[ranks.index(max(ranks))]
     usual = Counter(filled).most_common(1)[0][0]
@@ -228,24 +307,31 @@ def _header(top: list[Row], keys: set[str]) -> Row:
 def _above_footer(body: Callable[[], Iterator[Row]], width: int, footer: list[Row]) -> Iterator[Row]:
     """Move the notes and totals at the end into `footer`. They begin with words that no row above begins with."""
     last: deque[Row] = deque()
+    n_last = 0
+    top = None
     for row in body():
+        top = top or next(iter(row.singly()))
         last.append(row)
-        if len(last) > MOST_TITLE_ROWS:
+        n_last += row.n_rows
+        while n_last - last[0].n_rows >= MOST_TITLE_ROWS:
+            n_last -= last[0].n_rows
             yield last.popleft()
 
-    @cache
-    def first_lines() -> dict[str, int]:
-        lines: dict[str, int] = {}
-        for row in body():
-            lines.setdefault(_first_words(row)[0], row.line)
-        return lines
-
     footer.clear()
-    top = next(body(), None)
-    while last and top and last[-1] != top and _is_remark(last[-1], width, top):
-        if first_lines()[_first_words(last[-1])[0]] < last[-1].line:
+    while last and top and len(footer) < MOST_TITLE_ROWS:
+        last.extend(last.pop().last_apart())
+        if last[-1].line == top.line or not _is_remark(last[-1], width, top):
             break
         footer.insert(0, last.pop())
+
+    if footer:
+        words = [_first_words(row)[0] for row in footer]
+        first_lines: dict[str, int] = {}
+        for stretch in body():
+            for row in stretch.singly() if any(word in stretch.text for word in words) else ():
+                first_lines.setdefault(_first_words(row)[0], row.line)
+        while any(first_lines[_first_words(row)[0]] < row.line for row in footer):
+            last.append(footer.pop(0))
     yield from last
 
 
@@ -268,20 +354,26 @@ def _without_summaries(cells: Cells) -> Cells:
     """Leave out a row near the end that sums up those above it, and the further statistics below it."""
     n_rows = len(cells.lines)
     start = max(n_rows - MOST_SUMMARY_ROWS, n_rows // 2 + 1)
-    labels = list(map(str, cells.written[0])) if 0 in cells.written else ["0"] * n_rows
-    patterns = re.sub(r"\d+", "0", "\0".join(labels)).split("\0")  # s60 is named like s59
+    names, codes = cells.written.get(0) or (["0"], np.zeros(n_rows, dtype=np.intp))
+    labels = [names[code] for code in codes[start:].tolist()]
+    usual = _patterns(names[: codes[:start].max(initial=0) + 1])
 
-    for row in range(start, n_rows):
-        usual = set(patterns[:row])
-        if patterns[row] in usual and not is_number(labels[row]):
-            continue
-        chance_of_label = 1 if is_number(labels[row]) else len(usual) / row
-        if SUMMARY.fullmatch(labels[row]) or chance_of_label * _chance_of_summary(cells, row) < 1e-4:
-            if not usual.isdisjoint(patterns[row + 1 :]):
+    for row, label in enumerate(labels, start):
+        is_usual = _patterns([label]) <= usual and not is_number(label)
+        chance_of_label = 1 if is_number(label) else len(usual) / row
+        if not is_usual and (SUMMARY.fullmatch(label) or chance_of_label * _chance_of_summary(cells, row) < 1e-4):
+            if not usual.isdisjoint(_patterns(labels[row + 1 - start :])):
                 raise ValueError(f"Remove {cells.where(row)}: it sums up the rows above it, but more rows follow.")
             records = cells.only(np.arange(n_rows) < row)
             return replace(records, passed_over=[*cells.lines[row:], *cells.passed_over])
+        usual |= _patterns([label])
     return cells
+
+
+def _patterns(labels: list[str]) -> set[str]:
+    """s60 is named like s59."""
+    forms = "\0".join([*labels, ""]).translate(ZEROS).split("\0")[:-1]
+    return {re.sub(r"\d+", "0", form) for form in set(forms)}
 
 
 def _chance_of_summary(cells: Cells, row: int) -> float:
@@ -291,13 +383,15 @@ def _chance_of_summary(cells: Cells, row: int) -> float:
         value = float(column[row])
         if position in cells.written or np.isnan(value):
             continue
-        above = column[:row][~np.isnan(column[:row])]
+        is_absent = np.isnan(column[:row])
+        above = column[:row][~is_absent] if is_absent.any() else column[:row]
         if len(above) < 5:
             continue
 
         last_digit = next((10.0**-n for n in range(6) if round(value, n) == value), 1e-6)
-        is_sum = np.isclose(value, above.sum(), rtol=1e-3, atol=last_digit / 2)  # its terms may have been rounded
-        if not (is_sum or abs(value - above.mean()) <= 0.51 * last_digit or value == len(above)):
+        total = above.sum()
+        is_sum = abs(value - total) <= 1e-3 * abs(total) + last_digit / 2  # its terms may have been rounded
+        if not (is_sum or abs(value - total / len(above)) <= 0.51 * last_digit or value == len(above)):
             return 1.0
         chance *= last_digit / max(np.abs(above - value).mean(), last_digit)
     return chance
@@ -322,7 +416,7 @@ def _fitted(row: Row, headings: Sequence[str], n_needed: int, source: str) -> Ro
 
 def _names(headings: Sequence[str]) -> list[str]:
     """Columns without a heading are named as pandas names them, also if it saved the table more than once."""
-    names = [" ".join(_tidy(heading).split()) for heading in headings]
+    names = [" ".join(heading.split()) for heading in _tidy_texts(headings)]
     taken = set(names)
     for position, name in enumerate(names):
         if not name:
@@ -340,6 +434,10 @@ def _tidy(value: Any) -> Any:
     return unicodedata.normalize("NFC", str(value)).strip()
 
 
+def _tidy_texts(texts: Iterable[str]) -> list[str]:
+    return list(map(str.strip, map(partial(unicodedata.normalize, "NFC"), texts)))
+
+
 def _of_frame(frame: Any) -> Cells:
     if not len(frame):
         raise ValueError("The frame has no rows.")
@@ -350,12 +448,13 @@ def _of_frame(frame: Any) -> Cells:
     is_numeric = np.array([dtype.kind in "iuf" for dtype in frame.dtypes], dtype=bool)
     values = np.zeros(frame.shape[::-1])
     values[is_numeric] = frame.iloc[:, is_numeric].to_numpy(np.float64, na_value=np.nan).T
-    written = {}
-    for position in [*np.flatnonzero(~is_numeric).tolist(), *inexact_columns(values)]:
+    table = Cells("the frame", _names(list(map(str, frame.columns))), values, {}, lines)
+    for position in [*np.flatnonzero(~is_numeric).tolist(), *table.inexact_columns]:
         column = frame.iloc[:, position]
-        written[position] = object_vector(list(map(_tidy, column.tolist())))
-        written[position][column.isna().to_numpy()] = ""
-    return Cells("the frame", _names(list(map(str, frame.columns))), values, written, lines)
+        cells = object_vector(list(map(_tidy, column.tolist())))
+        cells[column.isna().to_numpy()] = ""
+        table.written[position] = Written.of(cells.tolist(), np.arange(len(cells)))
+    return table
 
 
 def _sheet(path: Any, sheet: str | None, keys: set[str], decimal: str) -> Text:
@@ -396,5 +495,6 @@ def sheet_as_text(frame: Any, source: str, decimal: str = ".") -> Text:
             return _tidy(value)
         return re.sub(r"^(-?[1-9]\d{0,2}\.\d{3})$", r"\g<1>0", as_text(value)).replace(".", decimal)  # not thousands
 
-    lines = [Row.of(0, list(map(exported, row)), "\t").text for row in frame.to_numpy()]
-    return Text(source, lambda: lines, "\t")
+    rows = [Row.of(line, list(map(exported, row)), "\t") for line, row in enumerate(frame.to_numpy(), start=1)]
+    filled = [row for row in rows if row.text.strip(' \t"\n')]
+    return Text(source, "\t", lambda **options: filled)

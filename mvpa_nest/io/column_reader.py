@@ -2,15 +2,24 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from mvpa_nest.io.cells import MISSING, Cells, cells_below
+from mvpa_nest.io.cells import MISSING, Cells, Written, cells_below
 from mvpa_nest.io.delimited import Text
-from mvpa_nest.io.numbers import CellError, Number, is_date, read_dates, read_number, read_numbers, shown_marks
+from mvpa_nest.io.numbers import (
+    CellError,
+    Number,
+    is_date,
+    is_number,
+    read_dates,
+    read_number,
+    read_numbers,
+    shown_marks,
+)
 from mvpa_nest.io.spelling import spelling_key
 from mvpa_nest.numerics.arrays import Array
 from mvpa_nest.utils.values import as_text
@@ -32,24 +41,44 @@ class ColumnReader:
         self._missing = set(missing)
         self._missing_numbers = [value for sign in missing if (value := read_number(sign).by_mark.get(".")) is not None]
         self._parsed: dict[int, dict[Any, Number]] = {}
+        self._texts: dict[int, Written] = {}
+
+    def distinct_texts(self, position: int) -> Written:
+        """The column's distinct cells as text, with None for those that are missing."""
+        if position not in self._texts:
+            cells, codes = self.cells.distinct(position)
+            texts = cells if self.cells.separator else map(as_text, cells)  # only a frame has numbers among them
+            self._texts[position] = Written([None if text in self._missing else text for text in texts], codes)
+        return self._texts[position]
 
     def texts(self, position: int) -> list[str | None]:
         """The column as text, with None for a missing cell."""
-        column = self.cells.column(position)
-        texts = {cell: None if as_text(cell) in self._missing else as_text(cell) for cell in set(column)}
-        return [texts[cell] for cell in column]
+        return self.distinct_texts(position).tolist()
+
+    def counts(self, position: int) -> Counter[str]:
+        """How often each text occurs."""
+        texts, codes = self.distinct_texts(position)
+        counts: Counter[str] = Counter()
+        for text, count in zip(texts, np.bincount(codes).tolist(), strict=True):
+            if text:
+                counts[text] += count
+        return counts
+
+    def _present(self, position: int) -> Iterator[Any]:
+        """The distinct cells of a written column, but for those that mean that there is no number."""
+        cells = self.cells.written[position].cells if position in self.cells.written else ()
+        return (cell for cell in cells if cell not in self._missing and str(cell).lower() not in PLACEHOLDERS)
 
     def _numbers(self, position: int) -> dict[Any, Number]:
-        """For each distinct cell of a written column that may stand for a number."""
         if position not in self._parsed:
-            cells = (cell for cell in dict.fromkeys(self.cells.written.get(position, ())) if cell not in self._missing)
-            self._parsed[position] = {
-                cell: read_number(cell) for cell in cells if str(cell).lower() not in PLACEHOLDERS
-            }
+            self._parsed[position] = {cell: read_number(cell) for cell in self._present(position)}
         return self._parsed[position]
 
     def stray_texts(self, position: int) -> list[str]:
         return [cell for cell, number in self._numbers(position).items() if not number.by_mark]
+
+    def has_stray_text(self, position: int) -> bool:
+        return not all(map(is_number, self._present(position)))
 
     def has_padded_codes(self, position: int) -> bool:
         return any(re.fullmatch(r"0\d+", str(cell)) for cell in self._numbers(position))
@@ -72,7 +101,10 @@ class ColumnReader:
         quantities = numbers + [cell for cell in self.stray_texts(position) if QUANTITY.fullmatch(cell)]
         if len(quantities) > MOST_NUMBERED_CATEGORIES:
             numbers = quantities
-        counts = Counter(self.cells.column(position))
+        if len(numbers) in (0, len(parsed)):
+            return bool(numbers)
+        cells, codes = self.cells.written[position]
+        counts = dict(zip(cells, np.bincount(codes).tolist(), strict=True))
         share = sum(counts[cell] for cell in numbers) / max(sum(counts[cell] for cell in parsed), 1)
         return share >= 0.5 or 2 * len(numbers) > len(parsed)
 
@@ -81,7 +113,7 @@ class ColumnReader:
         if position not in self.cells.written:
             values = self.cells.values[position]
         else:
-            column = self.cells.column(position)
+            cells, codes = self.cells.written[position]
             parsed = self._numbers(position)
             is_dated = may_be_dates and self.is_dated(position)
             try:
@@ -90,14 +122,14 @@ class ColumnReader:
                 else:
                     known = read_numbers(parsed, self.decimal, self._marks, self.cells.separator)
             except CellError as error:
-                row = column.index(error.cell)
+                row = int(np.argmax(codes == cells.index(error.cell)))
                 raise ValueError(
                     f"The column {self.cells.names[position]!r} holds {'dates or times' if is_dated else 'numbers'}, "
                     f"but {self.cells.where(row)} has {error}. "
                     f"Write it like {'2024-01-31 or 13:05:00' if is_dated else '1234.5'}"
                     f"{mark_advice if error.is_about_mark else advice}.{self.cells.units_hint(row)}"
                 ) from None
-            values = np.array([known.get(cell, np.nan) for cell in column], dtype=np.float64)
+            values = np.array([known.get(cell, np.nan) for cell in cells], dtype=np.float64)[codes]
 
         for sign in self._missing_numbers:
             if (is_sign := values == sign).any():
@@ -112,11 +144,12 @@ class ColumnReader:
     def require_one_spelling(self, position: int) -> None:
         """`Male` beside `male` may be a slip, but `Aa` beside `AA` is none, and only the user knows."""
         first: dict[str, str] = {}
-        texts, name = self.texts(position), self.cells.names[position]
-        for text, _ in Counter(filter(None, texts)).most_common():
+        name = self.cells.names[position]
+        for text, _ in self.counts(position).most_common():
             if (other := first.setdefault(spelling_key(text), text)) != text:
+                row = self.texts(position).index(text)
                 raise ValueError(
-                    f"The column {name!r} has {other!r}, but {self.cells.where(texts.index(text))} has {text!r}. "
+                    f"The column {name!r} has {other!r}, but {self.cells.where(row)} has {text!r}. "
                     f"Spell them alike, or pass categorical=[{name!r}] if they are different categories."
                 )
 

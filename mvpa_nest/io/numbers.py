@@ -68,6 +68,8 @@ class Number(NamedTuple):
 def read_number(cell: str | float) -> Number:
     if not isinstance(cell, str):
         return Number(dict.fromkeys(".,", cell))
+    if cell[:1].isalpha():
+        return Number({})
     if not cell.isascii():
         cell = unicodedata.normalize("NFKC", cell).translate(_SIGNS)
 
@@ -121,9 +123,11 @@ def read_numbers(
 
 def may_be_thousands(values: Array) -> bool:
     """Whether whole numbers tower over the fractions, as 966 does over a 1.150 that stands for 1150."""
+    if not (np.floor(values) < values).any():
+        return False
     sizes = np.abs(values[np.isfinite(values)])
-    is_whole = sizes % 1 == 0
-    return not is_whole.all() and sizes[is_whole].max(initial=0) >= max(100, 10 * np.median(sizes[~is_whole]))
+    is_whole = sizes == np.floor(sizes)
+    return sizes[is_whole].max(initial=0) >= max(100, 10 * np.median(sizes[~is_whole]))
 
 
 def as_numbers(labels: Array) -> Array | None:
@@ -189,14 +193,23 @@ def read_dates(cells: Collection[Any]) -> dict[Any, float]:
 
 def missing_codes(values: Array) -> list[float]:
     """The values such as -9999 that lie too far from the others to be measurements."""
+    # The first few numbers mostly show that the extremes are near.
+    first = [value for value in values[:20].tolist() if value == value and value not in MISSING_CODES]
+    if first and not _is_any_far([np.fmin.reduce(values), np.fmax.reduce(values)], min(first), max(first)):
+        return []
+
     is_code = np.isin(values, list(MISSING_CODES))
     others = values[~is_code & ~np.isnan(values)]
     if len(others) < 5:
         return []
 
     low, high = others.min(), others.max()
-    reach = 2 * max(high - low, 5)
     codes = [code for code in np.unique(values[is_code]).tolist() if not low <= code <= high]
-    if not any(code < 0 <= low or not low - reach <= code <= high + reach for code in codes):
+    if not _is_any_far(codes, low, high):
         return []
     return [int(code) if code % 1 == 0 else code for code in codes]  # one that is far betrays the nearer ones
+
+
+def _is_any_far(codes: list[float], low: float, high: float) -> bool:
+    reach = 2 * max(high - low, 5)
+    return any(code < 0 <= low or not low - reach <= code <= high + reach for code in codes)

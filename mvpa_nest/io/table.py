@@ -6,6 +6,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count, product
 from typing import Any
 
 import numpy as np
@@ -19,10 +20,10 @@ from mvpa_nest.io.cells import MISSING, Cells, name_key, read_cells
 from mvpa_nest.io.column_reader import MOST_NUMBERED_CATEGORIES, ColumnReader
 from mvpa_nest.io.numbers import MISSING_CODES, missing_codes
 from mvpa_nest.io.spelling import spelling_key
-from mvpa_nest.numerics.arrays import Array
+from mvpa_nest.numerics.arrays import Array, spans
 from mvpa_nest.numerics.collector import collector_paused
 from mvpa_nest.utils.errors import listing
-from mvpa_nest.utils.values import as_list, as_text
+from mvpa_nest.utils.values import as_list, as_text, object_vector
 
 MOST_CATEGORIES = 1000
 # In fewer new rows, a column may be all missing or all new by chance.
@@ -93,8 +94,8 @@ def table_dataset(
     if not all(isinstance(name, str | int) and name is not True for name in named.values()):
         raise TypeError("targets, chunks, subject and time must each be the name of one column.")
     signs = list(map(as_text, as_list(missing)))
-    spelled = [*named.values(), *as_list(confounds), *as_list(categorical)]
-    cells = read_cells(table, list(named.values()), sheet, spelled, decimal)
+    labelled = [*named.values(), *as_list(confounds)]
+    cells = read_cells(table, list(named.values()), sheet, as_list(categorical), decimal, as_labels=labelled)
     reader = ColumnReader(cells, MISSING.union(signs), decimal)
 
     # From here on, columns go by their positions.
@@ -132,7 +133,7 @@ def table_dataset(
         groups["subject"] = np.arange(len(cells.lines))
 
     others = sorted({*range(len(cells.names))} - {*dropped, *roles.values(), *confounded})
-    lowest, highest = np.fmin.reduce(cells.values, axis=1).tolist(), np.fmax.reduce(cells.values, axis=1).tolist()
+    lowest, highest = (extreme.tolist() for extreme in cells.extremes)
     columns, constant = _varying_columns(reader, others, as_written, np.less(lowest, highest).tolist(), problems)
     found = find_identifiers(
         [*columns.values()],
@@ -161,7 +162,7 @@ def table_dataset(
     ds.sa.update({role: labels[role] for role in ("targets", "chunks") if role in labels})
     for position in sorted([*constant, *identifiers]):
         is_time = cells.names[position] == found.time
-        shown = columns[position].values if is_time else [text or "" for text in reader.texts(position)]
+        shown = columns[position].values if is_time else _shown(reader, position)
         ds.sa[_attribute_name(cells.names[position])] = shown
     for position, values in confound_values.items():
         ds.sa[_attribute_name(cells.names[position])] = values
@@ -221,20 +222,20 @@ def _varying_columns(
 
         with _noting(problems, name):
             cells.find(name)  # refuses a name that two columns have
-            texts = reader.texts(position)
-            if len(set(texts)) == 1 and (texts[0] is None or len(texts) > 1):
+            texts = dict.fromkeys(reader.distinct_texts(position).cells)
+            if len(texts) == 1 and (None in texts or len(cells.lines) > 1):
                 constant.append(position)
             elif position not in as_written and _is_measured(reader, position):
                 columns[position] = Column(name, _numbers(reader, position), [])
             else:
-                categories = sorted(set(filter(None, texts)))
-                columns[position] = Column(name, _codes(texts, categories), categories)
+                categories = sorted(filter(None, texts))
+                columns[position] = Column(name, _codes(reader, position, categories), categories)
     return columns, constant
 
 
 def _is_measured(reader: ColumnReader, position: int) -> bool:
     # Subjects may be called 12 and 12b.
-    are_names = is_headed_as_name(reader.cells.names[position]) and reader.stray_texts(position)
+    are_names = is_headed_as_name(reader.cells.names[position]) and reader.has_stray_text(position)
     return not are_names and (reader.is_dated(position) or reader.is_numeric(position))
 
 
@@ -259,10 +260,15 @@ def _predictors(cells: Cells, columns: list[Column], found: Identifiers, signs: 
         raise ValueError(f"No column of {cells.source} is left to predict from. It has {listing(cells.names)}.{advice}")
 
     samples = np.empty((len(cells.lines), len(columns)))
-    for start in range(0, len(columns), 32):  # a few at a time, which stay in the cache
-        samples[:, start : start + 32] = np.array([column.values for column in columns[start : start + 32]]).T
+    for rows, some in product(spans(len(samples), 2048), spans(len(columns), 32)):  # tiles, which stay in the cache
+        samples[rows, some] = np.array([column.values[rows] for column in columns[some]]).T
     layout = Columns([column.name for column in columns], [list(column.texts) for column in columns], signs)
     return Dataset(samples, fa=layout.fa)
+
+
+def _shown(reader: ColumnReader, position: int) -> Array:
+    texts, codes = reader.distinct_texts(position)
+    return object_vector([text or "" for text in texts])[codes]
 
 
 def _attribute_name(heading: str) -> str:
@@ -298,9 +304,7 @@ def table_like(table: Any, columns: Columns, attributes: Any = ()) -> Dataset:
     for name, known in zip(columns.names, columns.categories, strict=True):
         with _noting(problems, name):
             position = cells.find(name)
-            values.append(
-                _codes(reader.texts(position), known) if known else reader.numbers(position, may_be_dates=True)
-            )
+            values.append(_codes(reader, position, known) if known else reader.numbers(position, may_be_dates=True))
             _require_usable(name, values[-1], known, reader, position)
     _refuse(problems)
 
@@ -338,7 +342,7 @@ def _require_usable(name: str, values: Array, categories: list[str], reader: Col
 
 def _new_attribute(reader: ColumnReader, position: int) -> Array:
     """Numbers if every cell is one, and else text: sites may be called 1, 2 and `3b`."""
-    if reader.is_dated(position) or (reader.is_numeric(position) and not reader.stray_texts(position)):
+    if reader.is_dated(position) or (reader.is_numeric(position) and not reader.has_stray_text(position)):
         return reader.numbers(position, may_be_dates=True)
     return np.array(reader.texts(position), dtype=object)
 
@@ -347,12 +351,16 @@ def _columns_of_kind(table: Any, cells: Cells, dtype: str) -> list[int]:
     return list(map(cells.find, table.select_dtypes(dtype).columns)) if hasattr(table, "select_dtypes") else []
 
 
-def _codes(texts: list[str | None], categories: list[str]) -> Array:
-    exact = {category: code for code, category in enumerate(categories)}
-    keys = Counter(map(_category_key, categories))
-    close = {key: code for category, code in exact.items() if keys[key := _category_key(category)] == 1}
-    codes = {text: exact.get(text, close.get(_category_key(text), len(categories))) for text in set(texts) if text}
-    return np.array([np.nan if text is None else codes[text] for text in texts], dtype=np.float64)
+def _codes(reader: ColumnReader, position: int, categories: list[str]) -> Array:
+    """Each row's position among the categories, the one after the last for a new text, and NaN for a missing cell."""
+    texts, rows = reader.distinct_texts(position)
+    codes: dict[str | None, float] = dict(zip(categories, count()))
+    if new := [text for text in texts if text and text not in codes]:
+        keys = Counter(map(_category_key, categories))
+        close = {key: code for code, category in enumerate(categories) if keys[key := _category_key(category)] == 1}
+        codes |= {text: close.get(_category_key(text), len(categories)) for text in new}
+    codes[None] = np.nan
+    return np.fromiter(map(codes.__getitem__, texts), np.float64, len(texts))[rows]
 
 
 def _category_key(text: str) -> str:
@@ -362,12 +370,11 @@ def _category_key(text: str) -> str:
 
 def _label_values(reader: ColumnReader, position: int, role: str, is_declared: bool) -> tuple[Array, Array]:
     """Numbers if the cells are plainly numbers, and else text; and which rows have no value."""
-    texts = reader.texts(position)
-    counts = Counter(filter(None, texts))
     strays = reader.stray_texts(position)
     names_groups = role in ("chunks", "subject")
 
     # Labels such as 1, 2 and `rest` are text. A lone word among numbers, or one among measurements, is a slip.
+    counts = reader.counts(position) if strays else Counter()
     is_slip = len(counts) - len(strays) > MOST_NUMBERED_CATEGORIES or any(counts[text] == 1 for text in strays)
     is_text = reader.has_padded_codes(position) or bool(strays and (names_groups or not is_slip))
     is_dated = reader.is_dated(position) and not names_groups
@@ -375,10 +382,11 @@ def _label_values(reader: ColumnReader, position: int, role: str, is_declared: b
         values = _numbers(reader, position)
         return values, np.isnan(values)
 
+    texts, codes = reader.distinct_texts(position)
     if not is_declared:
         reader.require_one_spelling(position)
         texts = [None if text in NO_LABELS else text for text in texts]
-    return np.array(texts, dtype=object), np.array([text is None for text in texts])
+    return object_vector(texts)[codes], np.array([text is None for text in texts])[codes]
 
 
 def _labels(reader: ColumnReader, position: int, role: str, is_declared: bool, is_kept: bool) -> Array:
@@ -396,8 +404,8 @@ def _labels(reader: ColumnReader, position: int, role: str, is_declared: bool, i
 
     if role in ("targets", "confounds") and not is_kept:
         _refuse_codes(cells, position, values)
-    is_whole = (values % 1 == 0).all() and np.abs(values).max() < 2**53
-    return values.astype(np.int64) if is_whole else values
+    is_whole = (values == np.floor(values)).all() and np.abs(values).max() < 2**53
+    return values.astype(np.int64) if is_whole else values.copy()  # a view would keep the whole table
 
 
 def _check_categories(reader: ColumnReader, position: int, n_distinct: int) -> None:

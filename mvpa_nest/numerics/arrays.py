@@ -54,15 +54,6 @@ def _all_finite(values: Array) -> bool:
     return n_bad == 0
 
 
-@kernel
-def count_byte(text: bytes, byte: int) -> int:
-    """On a line of a wide table, this is four times as fast as `str.count`."""
-    count = 0
-    for index in range(len(text)):
-        count += text[index] == byte
-    return count
-
-
 def class_counts(codes: Array, n_classes: int) -> Array:
     """Count the classes in each labeling: (labeling, sample) -> (labeling, class)."""
     counts = np.empty((len(codes), n_classes), np.intp)

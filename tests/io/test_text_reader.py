@@ -122,8 +122,10 @@ def test_a_thousands_mark_is_read_in_one_way_everywhere(save):
 
 
 @pytest.mark.parametrize(("cell", "value"), [("NULL", np.nan), ("1 200.5", 1200.5), ("inf", None), ("TRUE", None)])
-def test_a_cell_far_down_counts_as_one_at_the_top(save, monkeypatch, cell, value):
-    monkeypatch.setattr("mvpa_nest.io.delimited.CELLS_PER_BLOCK", 1)
+@pytest.mark.parametrize("as_if_wide", [False, True])
+def test_a_cell_far_down_counts_as_one_at_the_top(save, monkeypatch, cell, value, as_if_wide):
+    for limit in ["MANY_COLUMNS", "VERY_MANY_COLUMNS"] * as_if_wide:
+        monkeypatch.setattr(f"mvpa_nest.io.delimited.{limit}", 1)
     frame = scores(402)
     path = save(frame.assign(iq=[*frame.iq[:-1], cell]).to_csv(index=False))
 
@@ -132,6 +134,66 @@ def test_a_cell_far_down_counts_as_one_at_the_top(save, monkeypatch, cell, value
             mv.table_dataset(path, "dx")
     else:
         assert_allclose(mv.table_dataset(path, "dx").samples[:, 0], [*frame.iq[:-1], value])
+
+
+def test_words_that_fill_a_whole_chunk_of_pandas_are_no_numbers(save):
+    path = save(",".join(map("x{}".format, range(64))) + "\n" + ("1," * 63 + "1\n") * 8192 + "1," * 63 + "True\n")
+
+    assert read_cells(path).column(63) == ["1"] * 8192 + ["True"]
+
+
+@pytest.fixture(params=[1, 100, 10**6])
+def long_table(request, monkeypatch, save):
+    """Saves 300 rows with some lines after the 250th, which is line 251. The file is read in blocks of any size."""
+    monkeypatch.setattr("mvpa_nest.io.delimited.CHARACTERS_PER_BLOCK", request.param)
+    monkeypatch.setattr("mvpa_nest.io.delimited.TOP_CHARACTERS", 50)
+    rows = [f'{n},"a,""b""",{n % 7}.5\n' for n in range(300)]
+    return lambda lines, end="": save("".join(["n,word,rt\n", *rows[:250], lines, *rows[250:], end]))
+
+
+@pytest.mark.parametrize("lines", ["\n", ",,\n", '"","",""\n', " , , \n", "n,word,rt\n"])
+def test_empty_rows_and_repeated_headers_far_down_are_passed_over(long_table, lines):
+    cells = read_cells(long_table(lines, end="Total,,3\n" + ",,\n" * 60), ["rt"])
+
+    assert list(cells.lines) == [*range(2, 252), *range(253, 303)]
+    assert cells.passed_over == [303]
+    assert_array_equal(cells.values[0], np.arange(300))
+    assert cells.column(1) == ['a,"b"'] * 300
+
+
+@pytest.mark.parametrize(
+    ("lines", "word"),
+    [
+        ('1,"x\ny\nz",2\n', "x\ny\nz"),
+        ('1, "x,y",2\n', "x,y"),
+        ('1,5",2\n', '5"'),
+        ("1,NA,2,,\n", "NA"),
+        ("1,ä,2\r\n", "ä"),
+    ],
+)
+def test_an_unusual_row_far_down_keeps_its_cells_and_the_numbers_of_the_lines(long_table, lines, word):
+    cells = read_cells(long_table(lines), ["rt"])
+
+    assert cells.column(1)[249:252] == ['a,"b"', word, 'a,"b"']
+    assert_array_equal(cells.values[2, 249:252], [4.5, 2, 5.5])
+    assert list(cells.lines[249:252]) == [251, 252, 252 + lines.count("\n")]
+
+
+@pytest.mark.parametrize(("lines", "n_cells"), [("1,a\n1,a,2,3\n", 2), ("1,a,2,3\n", 4), ('1,"a,2"\n', 2)])
+def test_a_ragged_row_far_down_is_refused_with_its_line(long_table, lines, n_cells):
+    with pytest.raises(ValueError, match=f"Line 252 of .* has {n_cells} cells"):
+        read_cells(long_table(lines), ["rt"])
+
+
+def test_a_last_row_that_begins_like_one_far_above_is_no_footer(long_table):
+    assert read_cells(long_table("no answer,,\n", end="no answer,,\nsee notes,,\n"), ["rt"]).passed_over == [304]
+
+
+def test_a_row_with_an_empty_cell_is_no_header(save):
+    ds = mv.table_dataset(save("a,b,c\n1,2,3\n4,,6\n7,8,9\n2,3,4\n"))
+
+    assert ds.fa.column.tolist() == ["a", "b", "c"]
+    assert_array_equal(ds.samples, [[1, 2, 3], [4, np.nan, 6], [7, 8, 9], [2, 3, 4]])
 
 
 @pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y", "%Y/%m/%d 00:00"])
@@ -322,3 +384,26 @@ def test_numbered_subjects_are_found_in_a_long_table():
 
     assert "code" in ds.sa
     assert "age" in ds.fa.column
+
+
+def test_many_small_subjects_are_found_beside_a_common_number_for_unknown_ones():
+    rng = np.random.default_rng(0)
+    subjects = rng.permutation(np.arange(30_000) // 3)
+    frame = pd.DataFrame(rng.normal(size=(30_000, 4)) + rng.normal(size=(10_000, 4))[subjects]).add_prefix("x")
+    codes = np.where(subjects < 800, 0, subjects)  # among a few rows, only these have partners
+
+    ds = mv.table_dataset(frame.assign(code=codes, dx=rng.integers(2, size=10_000)[subjects]), "dx")
+
+    assert ds.a.design["subject"] == "code"
+
+
+def test_a_clock_with_pauses_is_found_in_a_long_table():
+    rng = np.random.default_rng(0)
+    seconds = np.where(rng.random(20_000) < 0.15, rng.uniform(0.1, 30, 20_000), 0.7).cumsum()
+    frame = pd.DataFrame(rng.normal(size=(20_000, 4)).cumsum(axis=0)).add_prefix("x")
+
+    ds = mv.table_dataset(
+        frame.assign(t=seconds, state=np.arange(20_000) // 50 % 2).sample(frac=1, random_state=0), "state"
+    )
+
+    assert ds.a.design["time"] == "t"
