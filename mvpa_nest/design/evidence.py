@@ -40,7 +40,7 @@ def some_features(samples: Array, most: int = MOST_FEATURES) -> Array:
 def standardized(values: Array, whole: Array | None = None) -> Array:
     """Z-score the columns. Those that are constant, or mere rounding beside the columns of `whole`, are dropped."""
     deviations = values - values.mean(axis=0)
-    spreads = np.sqrt(np.mean(deviations**2, axis=0))
+    spreads = np.sqrt(np.einsum("sc,sc->c", deviations, deviations) / len(values))
     varies = spreads > 1e-10 * np.abs(values if whole is None else whole).max(axis=0, initial=0)
     return deviations[:, varies] / spreads[varies]
 
@@ -52,7 +52,8 @@ def without_means(values: Array, groups: Array) -> Array:
 def without_fit(values: Array, regressors: Array) -> Array:
     """The residuals of a linear fit with an intercept."""
     design = np.column_stack([np.ones(len(values)), regressors])
-    return values - design @ np.linalg.lstsq(design, values, rcond=1e-8)[0]
+    basis = _basis(design)
+    return values - basis @ (basis.T @ values)
 
 
 def polynomials(values: Array, degree: int) -> Array:
@@ -93,8 +94,10 @@ def likeness_in_groups(values: Array, groups: Array, given: Array | None = None,
 def effective_columns(residuals: Array) -> float:
     """How many independent columns these z-scored ones are worth."""
     n_samples, n_columns = residuals.shape
-    all_products = np.sum((residuals.T @ residuals) ** 2)
-    own_products = np.sum(np.sum(residuals**2, axis=1) ** 2)
+    # Both products have one sum of squares, so the smaller will do.
+    products = residuals.T @ residuals if n_columns <= n_samples else residuals @ residuals.T
+    all_products = np.vdot(products, products)
+    own_products = np.sum(np.einsum("sc,sc->s", residuals, residuals) ** 2)
     mean_square = (all_products - own_products) / (n_samples * (n_samples - 1) * n_columns**2)
     return float(np.clip(1 / max(mean_square, 1e-12), 1, n_columns))
 

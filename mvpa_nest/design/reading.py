@@ -396,7 +396,7 @@ def _noun(name: str | None) -> str:
 
 def subject_codes(values: Array) -> Array:
     """Rows without a value are not one subject, but one each."""
-    if values.dtype == object and not all(isinstance(value, Hashable) for value in values):  # such as lists
+    if values.dtype == object and not all(issubclass(kind, Hashable) for kind in set(map(type, values))):  # lists
         return np.arange(len(values))
     if values.dtype.kind == "i":
         return renumbered(values)
@@ -417,6 +417,10 @@ def find_copies(samples: Array) -> Array | None:
     """Codes that equal rows share. None if there are none, or so few possible rows that some agree by chance."""
     features = some_features(samples, most=32)
     if not features.shape[1] or len(np.unique(features[:, 0])) == len(features):
+        return None
+    # Equal rows have equal weighted sums, which sort far faster than rows do.
+    sums = sum(np.sin(1 + number) * column for number, column in enumerate(features.T))
+    if len(np.unique(sums)) == len(features):
         return None
     _, firsts, codes = np.unique(features, axis=0, return_index=True, return_inverse=True)
     if len(firsts) == len(features):

@@ -173,7 +173,7 @@ def parse_rows(
     options: dict[str, Any] = {"sep": first.separator, "decimal": decimal, "skipinitialspace": is_padded}
 
     # Both keep text as it is. pandas pays for the first with each cell of text, and for the second with each column.
-    if first.width > MANY_COLUMNS:
+    if first.width > MANY_COLUMNS or first.width == len(as_text):  # the latter are short, such as events
         options |= {"converters": {n: known.__getitem__ for n, known in codes.items()}, "na_values": list(missing)}
     else:
         signs = {position: list(missing) for position in range(first.width) if position not in as_text}

@@ -62,16 +62,20 @@ class Design:
         return self._to_betas @ (solution + np.outer(last, correction) * inverse)
 
 
-def fit_designs(series: Array, designs: Sequence[Design], autoregressive: bool) -> Array:
-    """The wanted betas of one design after another, (beta, series), for the centred `series` (time, series)."""
-    parts = []
-    for part in _centred_parts(series):
+def fit_designs(series: Array, designs: Sequence[Design], autoregressive: bool) -> tuple[Array, Array]:
+    """The wanted betas of one design after another, (beta, series), for the centred `series` (time, series).
+
+    The means that were taken from the series come second.
+    """
+    parts, means = [], []
+    for part, part_means in _centred_parts(series):
+        means.append(part_means)
         if autoregressive:
             products = np.einsum("tv,tv->v", part, part), np.einsum("tv,tv->v", part[1:], part[:-1])
             parts.append(np.vstack([design.autoregressive(part, *products) for design in designs]))
         else:
             parts.append(np.vstack([design.white(part) for design in designs]))
-    return np.hstack(parts)
+    return np.hstack(parts), np.hstack(means)
 
 
 def standard_errors(series: Array, weights: Array, model: Array, steps: Array) -> Array:
@@ -94,14 +98,16 @@ def standard_errors(series: Array, weights: Array, model: Array, steps: Array) -
     gains = ratio(power(weights.T).T, np.where(left > 1e-6, left, 0)) / n_steps
     gains[:, 1 : (n_steps + 1) // 2] *= 2  # for the negative frequencies
 
-    variances = [gains @ power(part - basis @ (basis.T @ part)) for part in _centred_parts(series)]
+    variances = [gains @ power(part - basis @ (basis.T @ part)) for part, _ in _centred_parts(series)]
     return np.sqrt(np.hstack(variances))
 
 
-def _centred_parts(series: Array) -> Iterator[Array]:
+def _centred_parts(series: Array) -> Iterator[tuple[Array, Array]]:
     for start in range(0, series.shape[1], SERIES_PER_PASS):
         part = series[:, start : start + SERIES_PER_PASS].astype(np.float64)
         part[:, ~np.isfinite(part).all(axis=0)] = np.nan
-        part -= part[0].copy()  # so that a constant series is exactly 0
-        part -= part.mean(axis=0)
-        yield part
+        first = part[0].copy()
+        part -= first  # so that a constant series is exactly 0
+        rest = part.mean(axis=0)
+        part -= rest
+        yield part, first + rest

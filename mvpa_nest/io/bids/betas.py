@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mvpa_nest.io.bids.response import OVERSAMPLING, Response
 from mvpa_nest.io.bids.run import Event, Run, Samples
 from mvpa_nest.numerics.arrays import Array, ratio
 from mvpa_nest.numerics.glm import Design, fit_designs, standard_errors
@@ -23,8 +24,6 @@ HRF_MODELS = tuple(
 )
 # Seconds from an event's onset, and from its end. With no volume in between, its beta would be magnified noise.
 RESPONSE = (2.0, 8.0)
-# nilearn models an instant as one step of a clock that is this much finer than the volumes'.
-OVERSAMPLING = 50
 NO_RESPONSE = "had no volume during their response and gave no sample"
 HIGHEST_HIGH_PASS = 0.01
 # A dataset of betas without `a.glm` was saved when these were the only settings of the commands.
@@ -104,7 +103,7 @@ def run_betas(run: Run, series: Array, glm: Glm) -> Samples:
     values = np.empty((0, series.shape[1]))
     if designs:
         series = series if len(kept) == len(series) else series[kept]
-        values = fit_designs(series, designs, glm.noise_model == "ar1")
+        values, means = fit_designs(series, designs, glm.noise_model == "ar1")
         weights = np.vstack([design.weights for design in designs])
         if glm.center:
             shares = _centring(run, wanted, weights)
@@ -124,7 +123,7 @@ def run_betas(run: Run, series: Array, glm: Glm) -> Samples:
             values = np.where(np.isnan(values), np.nan, ratio(values, errors))
         elif glm.signal_scaling:
             # As in nilearn, a mean below 1 counts as 1, so that empty voxels are harmless.
-            values *= 100 / np.maximum(series.mean(axis=0, dtype=np.float64), 1)
+            values *= 100 / np.maximum(means, 1)
     sa = {"targets": [group[0].label for group in wanted]}
     timing = {name: [getattr(group[0], name) for group in wanted] for name in ("onset", "duration")}
     return Samples(values, sa if glm.method == "run" else sa | timing, wanted)
@@ -179,6 +178,7 @@ class _Model:
 
         self.run = run
         self.glm = glm
+        self._response = Response(glm.hrf_model, run.times)
         self._regressors: dict[tuple[int, ...], Array] = {}
         drift_model = "cosine" if glm.high_pass else None
         drift = make_first_level_design_matrix(run.times, drift_model=drift_model, high_pass=glm.high_pass or 0)
@@ -186,15 +186,10 @@ class _Model:
 
     def regressors(self, events: list[Event]) -> Array:
         """The response to these events, followed by any derivatives."""
-        from nilearn.glm.first_level import compute_regressor
-
         lines = tuple(event.line for event in events)
         if lines not in self._regressors:
             timing = np.array([(e.onset, e.duration, _height(e, self.run, self.glm)) for e in events]).T
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "Some stimulus onsets are earlier")  # `_gives_sample` reports these
-                response, _ = compute_regressor(timing, self.glm.hrf_model, self.run.times, oversampling=OVERSAMPLING)
-            self._regressors[lines] = response
+            self._regressors[lines] = self._response.to(*timing)
         return self._regressors[lines]
 
     def matrix(self, groups: list[list[Event]]) -> Array:

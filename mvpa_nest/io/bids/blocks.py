@@ -80,7 +80,8 @@ def block_means(run: Run, series: Array, blocking: Blocking) -> Samples:
         return _piece_means(run, series, blocks, owners, blocking.lag, blocking.piece_length)
 
     numbers, counts = np.unique(owners[owners >= 0], return_counts=True)
-    means = np.array([series[owners == number].mean(axis=0, dtype=np.float64) for number in numbers])
+    by_block = np.argsort(owners, kind="stable")[np.count_nonzero(owners < 0) :]
+    means = np.array([series[rows].mean(axis=0, dtype=np.float64) for rows in np.split(by_block, counts.cumsum())[:-1]])
     events = [blocks[number] for number in numbers]
     sa = {
         "targets": [block[0].label for block in events],

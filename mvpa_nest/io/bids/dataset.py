@@ -25,6 +25,7 @@ from mvpa_nest.io.bids.places import Masking, find_places
 from mvpa_nest.io.bids.run import Run, Samples, open_run
 from mvpa_nest.io.repetition_time import require_plausible_tr
 from mvpa_nest.io.series import files_behind
+from mvpa_nest.numerics.collector import collector_paused
 from mvpa_nest.utils.errors import require_among
 from mvpa_nest.utils.values import as_list
 
@@ -33,6 +34,7 @@ LONGEST_LAG = 30.0
 LONGEST_SHIFT = 120.0
 
 
+@collector_paused()
 def bids_dataset(
     root: Any,
     subject: Any = None,

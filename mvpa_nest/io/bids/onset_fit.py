@@ -1,5 +1,6 @@
 """How well the mean response to all events fits if their onsets are shifted. `audit` reads the outcome."""
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ SECONDS_PER_TREND = 100
 # Gamma densities as (weight, shape, scale): Glover's response and SPM's. Their sum lies within 1 s of either.
 GAMMAS = ((1 / 0.52, 6 / 0.9, 0.9), (-0.48 / 0.52, 12 / 0.9, 0.9), (6 / 5, 6, 1), (-1 / 5, 16, 1))
 SHORTEST_EVENT = 0.5
+TICK = 0.2  # seconds
 
 
 class RunFit(NamedTuple):
@@ -50,18 +52,17 @@ def fit_by_shift(run: Run, series: Array, delay: float) -> RunFit | None:
 
     # Whitening makes the volumes count alike, and weighs the response's flanks, which show its time.
     rho = np.sum(features[1:] * features[:-1]) / varies.sum()
+    values = np.hstack([_responses(wanted, times - delay), _responses(others, times - delay), features])
+    whitened = without_fit(values[1:] - rho * values[:-1], nuisance[1:] - rho * nuisance[:-1])
 
-    def whitened(values: Array) -> Array:
-        return without_fit(values[1:] - rho * values[:-1], nuisance[1:] - rho * nuisance[:-1])
-
-    features = _unit_length(whitened(features))
-    to_others = _unit_length(whitened(_responses(others, times - delay)))
-    to_wanted = whitened(_responses(wanted, times - delay))
+    to_wanted, to_others, features = np.hsplit(whitened, [len(SHIFTS), 2 * len(SHIFTS)])
+    features = _unit_length(features)
+    to_others = _unit_length(to_others)
     to_wanted = _unit_length(to_wanted - to_others * np.sum(to_others * to_wanted, axis=0))
     regressors = np.stack([to_wanted.T, to_others.T], axis=1)  # (shift, regressor, volume)
-    correlations = regressors @ features
+    correlations = (np.vstack(regressors) @ features).reshape(len(SHIFTS), 2, -1)  # one large product is faster
 
-    best = np.sum(correlations**2, axis=(1, 2)).argmax()
+    best = np.einsum("srf,srf->s", correlations, correlations).argmax()
     noise = standardized(features - regressors[best].T @ correlations[best], whole=features)
     n_independent = effective_columns(noise) if noise.shape[1] else 1.0
     return RunFit(correlations.astype(np.float32), n_free, n_independent, 2 if others else 1)
@@ -93,19 +94,31 @@ def pooled_fit(fits: list[RunFit | None], onset_shift: float) -> dict[str, Any]:
 
 
 def _unit_length(columns: Array) -> Array:
-    lengths = np.linalg.norm(columns, axis=0)
-    return ratio(columns, np.where(lengths > 1e-10 * lengths.max(), lengths, 0))
+    lengths = np.sqrt(np.einsum("vc,vc->c", columns, columns))
+    return columns * ratio(1, np.where(lengths > 1e-10 * lengths.max(), lengths, 0))
+
+
+@cache
+def _step_response() -> tuple[Array, Array]:
+    """Seconds, and the response to an event that begins at 0 and never ends. nilearn takes seconds to import."""
+    seconds = np.arange(0, 40, 0.1)
+    return seconds, np.sum([weight * special.gammainc(shape, seconds / scale) for weight, shape, scale in GAMMAS], 0)
 
 
 def _responses(events: list[Event], times: Array) -> Array:
-    """The summed response, shape (n_volumes, n_shifts). nilearn is not used, as it takes seconds to import."""
-    seconds = np.arange(0, 40, 0.1)
-    step_response = sum(weight * special.gammainc(shape, seconds / scale) for weight, shape, scale in GAMMAS)
+    """The summed response, shape (n_volumes, n_shifts)."""
+    seconds, step_response = _step_response()
+    clock = np.arange(times[0] - SHIFTS[-1], times[-1] - SHIFTS[0] + TICK, TICK)
 
-    clock = np.arange(times[0] - SHIFTS[-1], times[-1] - SHIFTS[0] + 0.2, 0.2)
-    response = np.zeros_like(clock)
-    for event in events:
-        end = event.onset + max(event.duration, SHORTEST_EVENT)
-        response += np.interp(clock - event.onset, seconds, step_response)
-        response -= np.interp(clock - end, seconds, step_response)
-    return np.interp(times[:, np.newaxis] - SHIFTS, clock, response)
+    # An event is a step up and a step down. The response to a step differs from its plateau for some ticks only.
+    ends = [event.onset + max(event.duration, SHORTEST_EVENT) for event in events]
+    steps = np.array([event.onset for event in events] + ends)
+    signs = np.repeat([1.0, -1.0], len(events))
+    first_ticks = clock.searchsorted(steps)
+    ticks = np.minimum(first_ticks[:, np.newaxis] + np.arange(int(seconds[-1] / TICK) + 2), len(clock))
+    delays = clock.take(ticks, mode="clip") - steps[:, np.newaxis]
+    transients = signs[:, np.newaxis] * np.interp(delays, seconds, step_response - step_response[-1])
+
+    plateaus = step_response[-1] * np.bincount(first_ticks, signs, len(clock) + 1).cumsum()
+    response = plateaus + np.bincount(ticks.ravel(), transients.ravel(), len(clock) + 1)
+    return np.interp(times[:, np.newaxis] - SHIFTS, clock, response[:-1])

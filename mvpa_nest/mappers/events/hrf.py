@@ -94,7 +94,7 @@ def fit_event_hrf_model(
             "regressors duplicate it. Leave these events out, or merge conditions that always coincide."
         )
 
-    betas = fit_designs(ds.samples, [design], noise["model"] == "ar1")
+    betas, _ = fit_designs(ds.samples, [design], noise["model"] == "ar1")
     betas[names.index("constant")] += ds.samples.mean(axis=0, dtype=np.float64)
     names = [_readable(name, conditions) for name in names]
 
