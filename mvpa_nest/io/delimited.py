@@ -13,6 +13,7 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import chain, count, islice, tee
 from typing import Any, NamedTuple, TypeVar
 
@@ -169,30 +170,15 @@ def parse_rows(
     if first is None:
         return np.empty((0, 0)), {position: [] for position in as_text}, []
 
-    codes: dict[int, Any] = {position: defaultdict(count().__next__) for position in as_text}
-    options: dict[str, Any] = {"sep": first.separator, "decimal": decimal, "skipinitialspace": is_padded}
-
-    # Both keep text as it is. pandas pays for the first with each cell of text, and for the second with each column.
-    if first.width > MANY_COLUMNS or first.width == len(as_text):  # the latter are short, such as events
-        options |= {"converters": {n: known.__getitem__ for n, known in codes.items()}, "na_values": list(missing)}
-    else:
-        signs = {position: list(missing) for position in range(first.width) if position not in as_text}
-        options |= {"dtype": dict.fromkeys(as_text, object), "na_values": signs}
-
-    # Left to itself, pandas keeps a small array for every few cells of a wide table, which triples its size.
-    is_wide = first.width > VERY_MANY_COLUMNS
-    options |= {"chunksize": ROWS_PER_WIDE_CHUNK if is_wide else LARGEST_TEXT, "low_memory": not is_wide}
-
     stream = _Stream(chain([first], remaining))
+    options = {"sep": first.separator, "decimal": decimal, "skipinitialspace": is_padded}
+    distinct: dict[int, Any] = {}
     chunks = []
     irregular: set[int] = set()
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):  # such columns are read again
-        for frame in pd.read_csv(stream, header=None, skip_blank_lines=False, keep_default_na=False, **options):
-            for position in options.get("dtype", ()):
-                frame[position], codes[position] = pd.factorize(frame[position].to_numpy())
-            irregular.update(
-                position for position, dtype in enumerate(frame.dtypes.tolist()) if dtype.kind not in "iuf"
-            )
+        for frame in _frames(stream, first.width, as_text, list(missing), distinct, **options):
+            dtypes = frame.dtypes.tolist()
+            irregular.update(position for position, dtype in enumerate(dtypes) if dtype.kind not in "iuf")
             if not irregular:
                 chunks.append(frame.to_numpy(np.float64).T)
             del frame
@@ -201,7 +187,33 @@ def parse_rows(
         chunks.clear()
         return parse_rows(rows, as_text | irregular, missing, decimal, is_padded)
     values = np.concatenate(chunks, axis=1) if len(chunks) > 1 else chunks[0]
-    return values, {position: list(known) for position, known in codes.items()}, stream.lines
+    return values, {position: list(cells) for position, cells in distinct.items()}, stream.lines
+
+
+def _frames(
+    stream: "_Stream", width: int, as_text: set[int], missing: list[str], distinct: dict[int, Any], **options: Any
+) -> Iterator[Any]:
+    """The rows as one or more frames, with codes for text. `distinct` gets the cells that the codes stand for."""
+    import pandas as pd
+
+    parse = partial(pd.read_csv, stream, header=None, skip_blank_lines=False, keep_default_na=False, **options)
+
+    # A type and signs for each column cost time with each column, and converters with each cell of text.
+    # Files in which all is text, such as events, are short.
+    if len(as_text) < width <= MANY_COLUMNS:
+        signs = {position: missing for position in range(width) if position not in as_text}
+        frame = parse(dtype=dict.fromkeys(as_text, object), na_values=signs)
+        for position in as_text:
+            frame[position], distinct[position] = pd.factorize(frame[position].to_numpy())
+        yield frame
+        return
+
+    distinct.update({position: defaultdict(count().__next__) for position in as_text})
+    converters = {position: codes.__getitem__ for position, codes in distinct.items()}
+    if width <= VERY_MANY_COLUMNS:
+        yield parse(converters=converters, na_values=missing)
+    else:  # left to itself, pandas keeps an array for every few cells, which triples the table's size
+        yield from parse(converters=converters, na_values=missing, chunksize=ROWS_PER_WIDE_CHUNK, low_memory=False)
 
 
 class _Stream(io.TextIOBase):
@@ -228,6 +240,7 @@ class _Stream(io.TextIOBase):
 
 
 def _rows(blocks: Iterator[str], separator: str, with_empty: bool = False, header: Row | None = None) -> Iterator[Row]:
+    """See `Text`."""
     if separator == " ":
         blocks = ("".join(" ".join(line.split()) + "\n" for line in _lines([block])) for block in blocks)
     nothing = " \n" if with_empty else f'{separator} \t"\n'
@@ -253,6 +266,7 @@ def _rows(blocks: Iterator[str], separator: str, with_empty: bool = False, heade
             is_plain[: max(header.line + 1 - first_line, 0)] = False
             single = np.flatnonzero(~is_plain).tolist()
 
+        # Each single line ends the stretch of plain lines before it, unless a quoted cell has taken it in.
         for stop in chain(single, [n_lines]):
             if index < stop:
                 stretch = block[bounds[index] : bounds[stop]]

@@ -2,12 +2,15 @@
 
     python -m tests.benchmarks.cliffs_tables [boosting] [csv] [scorers] [selection] [forest]
 
-All times are on one core. `selection` takes two minutes, `forest` one, and the others under half a minute each.
+All times are on one core. `selection` takes two minutes, `forest` and `csv` one, and the others under half a minute.
 """
 
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from csv import QUOTE_NONNUMERIC
 from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -78,23 +81,42 @@ def forest():
         print(f"{score.__name__}, {'linear' if is_linear else 'nonlinear'}: {scores}", flush=True)
 
 
-def csv():
+def csv_files():
+    """A name, a frame whose targets are `y`, and how it is written."""
     rng = np.random.default_rng(0)
-    files = [(20_000, 400, "%.6f"), (20_000, 400, "%d"), (200_000, 10, "%.6f"), (200, 20_000, "%.6f")]
+
+    def labelled(samples):
+        return pd.DataFrame(samples).add_prefix("x").assign(y=rng.integers(2, size=len(samples)))
+
+    for shape in [(20_000, 400), (200_000, 10), (200, 20_000)]:
+        yield "decimals", labelled(rng.normal(size=shape).round(6)), {}
+    yield "integers", labelled(rng.integers(100, size=(20_000, 400))), {}
+
+    frame = labelled(rng.normal(size=(40_000, 50)).round(6))
+    yield "continuous targets", frame.assign(y=rng.normal(size=len(frame)).round(6)), {}
+    yield "text labels", frame.assign(y=np.where(frame.y, "patient", "control")), {}
+    yield "an ID column", frame.assign(id=frame.index.map("sub-{:06}".format)), {}
+    yield "numbered rows", frame, {"index": True}
+    yield "decimal commas", frame, {"sep": ";", "decimal": ","}
+    yield "missing cells", frame.mask(rng.random(frame.shape) < 0.05).assign(y=frame.y), {}
+    yield "quoted text", frame.assign(y=np.where(frame.y, "a", "b")), {"quoting": QUOTE_NONNUMERIC}
+    yield "Windows' line ends", frame, {"lineterminator": "\r\n"}
+
+
+def csv():
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "table.csv"
-        for n_rows, n_columns, style in files:
-            shape = (n_rows, n_columns)
-            samples = rng.integers(100, size=shape) if style == "%d" else rng.normal(size=shape)
-            header = ",".join([*map("x{}".format, range(n_columns)), "y"])
-            cells = np.column_stack([samples, rng.integers(2, size=n_rows)])
-            np.savetxt(path, cells, [style] * n_columns + ["%d"], ",", header=header, comments="")
-
+        for name, frame, style in csv_files():
+            frame.to_csv(path, **{"index": False} | style)
             read = partial(mv.table_dataset, path, "y")
-            job = f"Reading {shape} {'integers' if style == '%d' else 'decimals'}"
-            if n_columns > n_rows:
-                show(f"{job}: added memory over the samples'", cost_of(read, 60).added_bytes / samples.nbytes, most=3)
-            speed = timed(partial(pd.read_csv, path), patience=1.5)[0] / timed(read, patience=1.5)[0]
+            peer = partial(pd.read_csv, path, sep=style.get("sep", ","), decimal=style.get("decimal", "."))
+
+            job = f"Reading {len(frame):,} x {frame.filter(like='x').shape[1]:,}, {name}"
+            if frame.shape[1] > len(frame):
+                with ProcessPoolExecutor(1, get_context("spawn")) as fresh:  # this process has freed memory to reuse
+                    added_bytes = fresh.submit(cost_of, read, 60).result().added_bytes
+                show(f"{job}: added memory over the samples'", added_bytes / (8 * frame.size), most=3)
+            speed = timed(peer, patience=1.5)[0] / timed(read, patience=1.5)[0]
             show(f"{job}: speed over that of pandas", speed, least=0.7)
 
 

@@ -60,7 +60,7 @@ def fit_by_shift(run: Run, series: Array, delay: float) -> RunFit | None:
     to_others = _unit_length(to_others)
     to_wanted = _unit_length(to_wanted - to_others * np.sum(to_others * to_wanted, axis=0))
     regressors = np.stack([to_wanted.T, to_others.T], axis=1)  # (shift, regressor, volume)
-    correlations = (np.vstack(regressors) @ features).reshape(len(SHIFTS), 2, -1)  # one large product is faster
+    correlations = (regressors.reshape(-1, len(features)) @ features).reshape(len(SHIFTS), 2, -1)  # as one product
 
     best = np.einsum("srf,srf->s", correlations, correlations).argmax()
     noise = standardized(features - regressors[best].T @ correlations[best], whole=features)
