@@ -1,11 +1,11 @@
 """Solving with one symmetric matrix and many shifts. A tridiagonal form takes a third of the time of eigenvectors."""
 
 import numpy as np
-from scipy.linalg import lapack
 
 from mvpa_nest.numerics.arrays import Array, frozen
 from mvpa_nest.numerics.compiled import kernel, spliced
 from mvpa_nest.numerics.lanes import LANES, add_product, item, load, store
+from mvpa_nest.numerics.lapack import run_lapack
 from mvpa_nest.numerics.linalg import LEAST_SHIFT, ShiftedSystems
 from mvpa_nest.numerics.tiles import aligned
 
@@ -17,12 +17,13 @@ REFLECTORS_PER_BLOCK = 8
 
 def tridiagonalised(matrix: Array) -> tuple["TridiagonalSystems", Array]:
     """The systems in a basis in which the symmetric matrix is tridiagonal, and that basis as orthonormal columns."""
-    size = len(matrix)
-    if size == 1:
-        return TridiagonalSystems(matrix[0], np.zeros(0)), np.ones((1, 1))
-    reflectors, diagonal, beside, factors, _ = lapack.dsytrd(matrix.T, lower=True, lwork=REFLECTORS_PER_BLOCK * size)
-    basis, _ = lapack.dorghr(reflectors, factors, lwork=4 * REFLECTORS_PER_BLOCK * size, overwrite_a=True)
-    return TridiagonalSystems(diagonal, beside), basis
+    size, basis = len(matrix), matrix.copy()
+    diagonal, beside, factors = np.empty((3, size))
+    room = np.empty(4 * REFLECTORS_PER_BLOCK * size)
+
+    run_lapack("dsytrd", b"L", size, basis, size, diagonal, beside, factors, room, REFLECTORS_PER_BLOCK * size)
+    run_lapack("dorgtr", b"L", size, basis, size, factors, room, len(room))
+    return TridiagonalSystems(diagonal, beside[:-1]), basis.T
 
 
 class TridiagonalSystems:

@@ -1,12 +1,13 @@
 """Ordinary options that must not cost a multiple of the plain job, on images: python -m tests.benchmarks.cliffs"""
 
 import warnings
+from functools import partial
 
 import numpy as np
 
 import mvpa_nest as mv
 from tests.benchmarks import datasets
-from tests.benchmarks.options import study
+from tests.benchmarks.options import Study
 from tests.benchmarks.timing import timed
 
 N_CENTRES = 30_000
@@ -39,12 +40,14 @@ def main():
         plain, scaling = (seconds(lambda: light(one, centres)(brain)) for one in (learner, scaled))  # noqa: B023
         print(f"A searchlight that scales in each fold, {learner}: {scaling / plain:.1f} times (at most 2)")
 
-    few, many = (seconds(lambda: mv.nested_cv(study(16 * n, (200,), n_chunks=n), n_jobs=1)) for n in (12, 120))  # noqa: B023
+    people = [Study("", n_samples=16 * count, n_slices=4, n_chunks=count).dataset() for count in (12, 120)]
+    few, many = (seconds(partial(mv.nested_cv, ds, n_jobs=1)) for ds in people)
     print(f"nested_cv of 120 chunks: {many / few:.1f} times that of 12 (at most 20)")
 
-    centres = np.arange(14_000, 14_100)
-    spent = seconds(lambda: mv.searchlight_test(light(learners[2], centres), brain, n_permutations=1000))
-    print(f"1,000 permutations of an LDA searchlight: {spent * N_CENTRES / len(centres):,.0f} s, from 100 centres")
+    # Drawing the permutations happens once, so it must not be scaled up with the centres.
+    lights = [light(learners[2], centres) for centres in ([0], np.arange(0, N_CENTRES, 100))]
+    once, spent = (seconds(partial(mv.searchlight_test, one, brain, n_permutations=1000)) for one in lights)
+    print(f"1,000 permutations of an LDA searchlight: {once + (spent - once) * 100:,.0f} s, from every 100th centre")
 
 
 if __name__ == "__main__":
