@@ -78,6 +78,11 @@ class Labels:
         return class_counts(self.values, self.n_classes)
 
     @cached_property
+    def distinct_counts(self) -> Array:
+        """`counts`, or only its first row if that serves all labelings, as it does for most permutations."""
+        return self.counts[:1] if (self.counts == self.counts[0]).all() else self.counts
+
+    @cached_property
     def key(self) -> tuple[int, int, bytes]:
         """Equal for equal labels."""
         compact = self.values.astype(np.uint8) if 0 < self.n_classes <= 256 else self.values

@@ -13,8 +13,10 @@ from mvpa_nest.engine.solving import n_problems, solve_each
 from mvpa_nest.learners.base import Classifier
 from mvpa_nest.learners.class_weights import log_priors
 from mvpa_nest.learners.least_squares import LeastSquares, RotatedEquations, SolvedModel
-from mvpa_nest.numerics.arrays import Array, ratio, strips, times, transposed
+from mvpa_nest.numerics.arrays import Array, frozen, ratio, times, transposed
+from mvpa_nest.numerics.gather import best_classes
 from mvpa_nest.numerics.linalg import solve_regular
+from mvpa_nest.numerics.tiles import Triangles
 from mvpa_nest.utils.errors import DegenerateInputError, require
 
 # Ledoit and Wolf's estimate can be 0 for tiny classes, which would leave the covariance singular.
@@ -62,7 +64,7 @@ class LDA(Classifier):
     def footprint(self, n_samples: int, width: int, n_columns: int) -> int:
         n_coordinates = min(n_samples, width)
         if self.shrinkage in ("auto", 0):
-            return super().footprint(n_samples, width, n_columns) + 5 * n_coordinates**2
+            return super().footprint(n_samples, width, n_columns) + n_coordinates**2
         return super().footprint(n_samples, n_coordinates, n_columns)
 
     def solve(self, train: Rows, labels: Labels) -> Model:
@@ -76,7 +78,7 @@ class LDA(Classifier):
         else:  # scikit-learn's
             default_prior = "ratio"
             divisor = len(train)
-        priors = log_priors(self, labels.counts, self.prior or default_prior)
+        priors = log_priors(self, labels.distinct_counts, self.prior or default_prior)
         if len(train) <= labels.n_classes:
             raise DegenerateInputError("LDA needs more samples than classes, to see how a class varies.")
 
@@ -95,7 +97,9 @@ class LDA(Classifier):
             return _shrunk(train, labels, None, priors, divisor)
         if not self.allow_pinv:
             raise DegenerateInputError("LDA's covariance is singular. Pass shrinkage='auto', or select fewer features.")
-        precision = np.linalg.pinv(_within_scatter(train, labels) / divisor, hermitian=True)
+        scatter = _within_scatter(train, labels)
+        scatter.scale(scatter.values[:, scatter.diagonal] > 0)  # constant features keep no rounding
+        precision = np.linalg.pinv(scatter.full() / divisor, hermitian=True)
         return _unshrunk(train, labels, _gaps_and_mean(train, labels) @ precision, priors)
 
 
@@ -110,9 +114,13 @@ def _may_have_full_rank(train: Rows, labels: Labels) -> bool:
 
 def _class_gaps(train: Rows, labels: Labels) -> tuple[Array, Array]:
     """The overall mean (batch, 1, feature), and the class means' distance from it (batch, class, feature)."""
-    counts, means, _ = train.moments(labels)
-    mean = counts[:, np.newaxis] @ means / len(train)
-    return mean, means - mean
+
+    def compute() -> tuple[Array, Array]:
+        counts, means, _ = train.moments(labels)
+        mean = counts[:, np.newaxis] @ means / len(train)
+        return mean, means - mean
+
+    return train.memo(("class gaps", labels.key), compute)
 
 
 def _gaps_and_mean(train: Rows, labels: Labels) -> Array:
@@ -121,22 +129,14 @@ def _gaps_and_mean(train: Rows, labels: Labels) -> Array:
     return np.concatenate([gaps, mean], axis=1)
 
 
-def _within_scatter(train: Rows, labels: Labels) -> Array:
-    """Return the total scatter less that between the classes, shape (batch_size, n_features, n_features)."""
+def _within_scatter(train: Rows, labels: Labels) -> Triangles:
+    """Return the total scatter less that between the classes, for each item of the batch."""
     _, gaps = _class_gaps(train, labels)
     counts, _, squares = train.moments(labels)
-    weighted_gaps = gaps * counts[..., np.newaxis]
-    varies = squares.sum(axis=1) > 0
-
-    scatter = train.spread()[1].full()
-    if len(gaps) > len(scatter):
-        scatter = scatter.repeat(len(gaps), axis=0)
-    for strip in strips(train.width, train.width):  # there may be no room for a second matrix
-        scatter[:, strip] -= transposed(gaps[..., strip]) @ weighted_gaps
-        scatter[:, strip] *= varies[:, strip, np.newaxis] & varies[:, np.newaxis]
+    scatter = train.spread()[1].less_products(gaps * np.sqrt(counts)[..., np.newaxis])
 
     # The moments know the diagonal without the rounding of that subtraction.
-    np.einsum("pii->pi", scatter)[...] = squares.sum(axis=1)
+    scatter.values[:, scatter.diagonal] = squares.sum(axis=1)
     return scatter
 
 
@@ -162,7 +162,7 @@ class _Discriminants(Model):
         sums = of_samples(lambda samples: slopes @ transposed(samples - self.mean), test)
         scores = sums[:, :-1] + self.offsets[..., np.newaxis]
         shared = sums[:, -1:] + 0.5 * self.shared_slope @ transposed(self.mean)
-        return Prediction(scores.argmax(axis=1), scores + shared)
+        return Prediction(best_classes(frozen(scores)), scores + shared)
 
     def weights(self) -> Weights:
         biases = self.offsets - (self.slopes * self.mean).sum(axis=-1)
@@ -175,7 +175,7 @@ def _shrunk(train: Rows, labels: Labels, shrinkage: float | None, priors: Array,
     equations = RotatedEquations.of(train) if has_many_shifts else LeastSquares.of(train)
 
     # The class means' gaps from the overall mean balance, so all follow from those of all classes but the last.
-    counts = labels.counts.astype(np.float64)
+    counts = labels.distinct_counts.astype(np.float64)
     sums = equations.free_right_sides(labels)
     to_gaps = np.eye(labels.n_classes, labels.n_classes - 1) / counts[..., np.newaxis]
     to_gaps[:, -1] = -1 / counts[:, -1:]

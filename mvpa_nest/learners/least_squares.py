@@ -230,7 +230,9 @@ class SolvedModel(CentredModel):
 
     def scores(self, test: Rows) -> Array:
         weighted_sums = self.equations.of_design(lambda design: times(self.solution, transposed(design)), test)
-        return np.einsum("pfr,prs->pfs", self.mixing, weighted_sums) + self.offsets[..., np.newaxis]
+        scores = np.einsum("pfr,prs->pfs", self.mixing, weighted_sums)
+        scores += self.offsets[..., np.newaxis]
+        return scores
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,8 +24,11 @@ from mvpa_nest.numerics.tiles import (
 STRIPS_AT_ONCE = 16
 
 
-def solve_positive(matrices: Triangles, shifts: Array, vectors: Array) -> Array:
-    """Multiply `vectors` (problem, vector, dimension) by the inverse of `matrix + shift * I`."""
+def solve_positive(matrices: Triangles, shifts: Array, vectors: Array, least_pivot: float = 0.0) -> Array:
+    """Multiply `vectors` (problem, vector, dimension) by the inverse of `matrix + shift * I`.
+
+    A matrix is refused unless the diagonal of its factor is above `least_pivot`.
+    """
     n_systems = max(len(matrices.values), len(shifts))
     solved = np.empty((max(n_systems, len(vectors)), *vectors.shape[1:]))
     solved[...] = vectors
@@ -36,21 +39,21 @@ def solve_positive(matrices: Triangles, shifts: Array, vectors: Array) -> Array:
     factor = aligned(matrices.values.shape[1] + 2 * TILE)[TILE:]  # substitution reads a little beyond either end
     factor[-TILE:] = 0.0
     inverses, sides = np.ones(n_strips * SIDE), aligned(n_strips * TILE)
-    if not _solve_in_place(matrices.values, shifts, by_system, factor, inverses, sides):
+    if not _solve_in_place(matrices.values, shifts, least_pivot, by_system, factor, inverses, sides):
         raise np.linalg.LinAlgError("the matrix is not positive definite")
     return solved
 
 
 @kernel
 def _solve_in_place(
-    triangles: Array, shifts: Array, vectors: Array, factor: Array, inverses: Array, sides: Array
+    triangles: Array, shifts: Array, least_pivot: float, vectors: Array, factor: Array, inverses: Array, sides: Array
 ) -> bool:
     triangles, factor, inverses, sides = uncounted(triangles), uncounted(factor), uncounted(inverses), uncounted(sides)
     _, n_vectors, size = vectors.shape
     for system in range(len(vectors)):
         _factorise(triangles, system % len(triangles), shifts[system % len(shifts)], size, factor, inverses)
         for row in range(size):
-            if not inverses[row] < np.inf:
+            if not 1 / inverses[row] > least_pivot:
                 return False
 
         for first in range(0, n_vectors, LANES):

@@ -12,6 +12,8 @@ from mvpa_nest.numerics.tiles import Triangles
 EPSILON = float(np.finfo(float).eps)
 # Beside the trace, a shift up to this is lost in rounding.
 LEAST_SHIFT = 1e3 * EPSILON
+# In the Cholesky factor of a regular matrix of correlations. Judged on those, units play no part in the rank.
+LEAST_PIVOT = 1e-5
 REFLECTORS_PER_BLOCK = 32
 # Up to this ratio of the largest shifted eigenvalue to the smallest, float32 gets three digits of the smallest.
 WORST_SINGLE_CONDITION = 1e4
@@ -86,24 +88,26 @@ def whiten(covariances: Array) -> tuple[Array, Array] | None:
     return inverses * ratio(1.0, spread)[..., np.newaxis], 2 * np.log(pivots).sum(axis=-1)
 
 
-def solve_regular(covariances: Array, vectors: Array) -> Array | None:
+def solve_regular(covariances: Triangles, vectors: Array) -> Array | None:
     """Multiply `vectors` (problem, vector, feature) by the inverse covariances, or give None if any is singular.
 
-    The covariances are overwritten, since there may be no room for a copy.
+    Features without variance are left out. The covariances are overwritten, since there may be no room for a copy.
     """
-    spread = _factorise(covariances)
-    if spread is None:
-        return None
+    scale = ratio(1.0, np.sqrt(covariances.values[:, covariances.diagonal]))
+    covariances.scale(scale)
+    covariances.values[:, covariances.diagonal] = 1.0
 
-    scale = ratio(1.0, spread)[:, np.newaxis]
-    systems = zip(covariances, vectors * scale, strict=True)
-    return np.stack([lapack.dpotrs(factor.T, sides.T)[0].T for factor, sides in systems]) * scale
+    scale = scale[:, np.newaxis]
+    try:
+        return solve_positive(covariances, np.zeros(1), vectors * scale, LEAST_PIVOT) * scale
+    except np.linalg.LinAlgError:
+        return None
 
 
 def _factorise(covariances: Array) -> Array | None:
     """Turn covariances into the lower Cholesky factors of their correlations, and return the standard deviations.
 
-    Features without variance are left out. The rank is judged on correlations, so units play no part.
+    Features without variance are left out.
     """
     spread = np.sqrt(np.einsum("...ii->...i", covariances))
     scale = ratio(1.0, spread)
@@ -113,7 +117,7 @@ def _factorise(covariances: Array) -> Array | None:
 
     for matrix in covariances.reshape(-1, *covariances.shape[-2:]):
         _, failure = lapack.dpotrf(matrix.T, overwrite_a=True)
-        if failure or matrix.diagonal().min() < 1e-5:
+        if failure or matrix.diagonal().min() < LEAST_PIVOT:
             return None
     return spread
 

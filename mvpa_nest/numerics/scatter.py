@@ -27,14 +27,16 @@ _NO_GROUPS = np.zeros(0, bool)
 def group_sums(data: Array, groups: Array) -> GroupSums:
     """For `data` (region, row, feature), whose rows have the `groups` 0, 1 and so on."""
     sizes, (n_regions, _, width) = np.bincount(groups), data.shape
-    per_bundle = round(len(sizes) ** 0.5)
+    per_bundle = max(round(len(sizes) ** 0.5), 2)
     bundles = np.arange(len(sizes) // per_bundle * per_bundle).reshape(-1, per_bundle)
     means, n_terms = np.empty((len(sizes), n_regions, width)), len(sizes) + len(bundles)
     terms = Triangles.empty(n_terms * n_regions, width).values.reshape(n_terms, n_regions, -1)
     for group in range(len(sizes)):
         _scatter_into(data, np.flatnonzero(groups == group), _NO_GROUPS, _NO_SUMS, means[group], terms[group])
     for bundle, members in enumerate(bundles.tolist(), len(sizes)):
-        np.sum(terms[members[0] : members[-1] + 1], axis=0, out=terms[bundle])
+        total = terms[members[0]]
+        for member in members[1:]:
+            total = np.add(total, terms[member], out=terms[bundle])
     return GroupSums(sizes, means, terms, bundles)
 
 

@@ -5,6 +5,7 @@ strips, each of which ends with its tile on the diagonal. Zeros pad the last str
 """
 
 import ctypes
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -181,16 +182,34 @@ class Triangles(NamedTuple):
         _unpack(self.values, matrices)
         return matrices
 
+    @property
+    def diagonal(self) -> Array:
+        """The positions of the diagonal in `values`."""
+        return _diagonal_positions(self.size)
+
     def traces(self) -> Array:
-        rows = np.arange(self.size)
-        diagonal = strip_start(rows // SIDE) + rows * SIDE + rows % SIDE
-        return self.values.take(diagonal, axis=1).sum(axis=1)
+        return self.values.take(self.diagonal, axis=1).sum(axis=1)
+
+    def less_products(self, vectors: Array) -> "Triangles":
+        """New matrices, less `vectors.T @ vectors` for `vectors` (matrix, vector, size). One matrix can serve all."""
+        reduced = Triangles.empty(len(vectors), self.size)
+        _subtract_products(self.values, self._padded(vectors), reduced.values)
+        return reduced
 
     def scale(self, factors: Array) -> None:
         """Multiply each matrix's rows and columns by its `factors` (matrix, size), in place."""
-        padded = np.zeros((len(factors), count_strips(self.size) * SIDE))
-        padded[:, : self.size] = factors
-        _scale(self.values, padded)
+        _scale(self.values, self._padded(factors))
+
+    def _padded(self, vectors: Array) -> Array:
+        padded = np.zeros((*vectors.shape[:-1], count_strips(self.size) * SIDE))
+        padded[..., : self.size] = vectors
+        return padded
+
+
+@lru_cache(256)
+def _diagonal_positions(size: int) -> Array:
+    rows = np.arange(size)
+    return frozen(strip_start(rows // SIDE) + rows * SIDE + rows % SIDE)
 
 
 @kernel
@@ -233,3 +252,19 @@ def _scale(triangles: Array, factors: Array) -> None:
                 for lane in range(0, SIDE, LANES):
                     both = item(factors, own + row) * load(factors, own + strip * SIDE + lane)
                     store(triangles, at + row * SIDE + lane, both * load(triangles, at + row * SIDE + lane))
+
+
+@kernel
+def _subtract_products(triangles: Array, vectors: Array, reduced: Array) -> None:
+    (n_matrices, n_vectors, width), length = vectors.shape, triangles.shape[1]
+    for matrix in range(n_matrices):
+        for strip in range(width // SIDE):
+            for tile in range(strip + 1):
+                for lane in range(0, SIDE, LANES):
+                    products, at = no_sums(), strip_start(strip) + tile * TILE + lane
+                    for start in range(matrix * n_vectors * width, (matrix + 1) * n_vectors * width, width):
+                        values = load(vectors, start + strip * SIDE + lane) * -1.0
+                        products = add_outer(products, vectors, start + tile * SIDE, 1, values)
+                    sums = add_rows(products, 1.0, triangles, matrix % len(triangles) * length + at, SIDE)
+                    for row, total in enumerate(sums):
+                        store(reduced, matrix * length + at + row * SIDE, total)

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from mvpa_nest.core.dataset import Dataset
+from mvpa_nest.engine.caching import BUDGET, Cache
 from mvpa_nest.engine.call import allow_unsound
 from mvpa_nest.engine.labels import Labels
 from mvpa_nest.engine.measure import BLOCK_BYTES, Batch, Measure, batch_of, problems_per_block
 from mvpa_nest.numerics.arrays import Array, even_parts, spans
 from mvpa_nest.parallel.checkpoint import Checkpoint
-from mvpa_nest.parallel.jobs import job_results
+from mvpa_nest.parallel.jobs import Place, job_results
 from mvpa_nest.spaces.geometry import Regions
 from mvpa_nest.utils.errors import FailedToTrainError, LearnerError
 from mvpa_nest.utils.streams import drawing_from, generator_stream, root_seed
@@ -84,11 +85,11 @@ class Sweep:
         # Ordinary calls see the whole dataset, and a function may well read a model or a weight from `a`.
         readable = {name: value for name, value in self.ds.a.plain.items() if self.batch is None}
         results = job_results(
-            partial(self._job, blocks, labelings, mean),
+            partial(self._job, blocks, labelings, Cache(), mean),
             [(span, number) for span in labeling_blocks for number in range(len(blocks))],
             n_jobs,
             "Searching",
-            place="processes" if self._holds_interpreter else "threads",
+            place=self._place,
             checkpoint=checkpoint and Checkpoint(checkpoint, self.ds, *settings, readable, mean, count),
         )
         for number, result in enumerate(results):
@@ -99,6 +100,12 @@ class Sweep:
             maps[:, blocks[position]] = result
             if position == len(blocks) - 1:
                 yield from (maps[span] for span in spans(len(maps), MAPS_AT_ONCE))
+
+    @property
+    def _place(self) -> Place:
+        if self.batch is None or self._holds_interpreter:
+            return "processes"
+        return "either" if self.batch.run_summed is None else "threads"
 
     @property
     def _holds_interpreter(self) -> bool:
@@ -132,9 +139,12 @@ class Sweep:
             blocks += even_parts(alike, most)
         return blocks
 
-    def _job(self, blocks: Sequence[Array], labelings: Labelings, mean: bool, job: tuple[range, int]) -> Array:
+    def _job(
+        self, blocks: Sequence[Array], labelings: Labelings, drawn: Cache, mean: bool, job: tuple[range, int]
+    ) -> Array:
         span, numbers = job[0], blocks[job[1]]
-        results = self._block(numbers, labelings and labelings(span))
+        labels = labelings and drawn.get(span, BUDGET, lambda: labelings(span))  # only the latest are kept
+        results = self._block(numbers, labels)
         return results.mean(axis=2, keepdims=True) if mean else results
 
     def _block(self, numbers: Array, labels: Labels | None) -> Array:
