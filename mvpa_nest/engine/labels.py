@@ -17,7 +17,7 @@ MOST_DISTINCT_SHARE = 0.95
 
 class Repeats(NamedTuple):
     distinct: "Labels"
-    firsts: Array  # (distinct labeling,): where each occurs first
+    kept: Array  # (distinct labeling,): one place where each occurs
     positions: Array  # (labeling,): which distinct one each is
 
 
@@ -92,12 +92,11 @@ class Labels:
     def repeats(self) -> "Repeats | None":
         """Which labelings are the same, if enough are. A few blocks or runs can be labelled in only so many ways."""
         rows = np.frombuffer(self.key[2], f"V{len(self.key[2]) // len(self)}").tolist()
-        numbers: dict[bytes, int] = {}
-        originals = np.array([numbers.setdefault(row, number) for number, row in enumerate(rows)])
-        if len(numbers) > MOST_DISTINCT_SHARE * len(self):
+        latest = dict(zip(rows, range(len(rows)), strict=True))
+        if len(latest) > MOST_DISTINCT_SHARE * len(self):
             return None
-        firsts = np.array(list(numbers.values()))
-        return Repeats(self.problems(firsts), firsts, np.searchsorted(firsts, originals))
+        kept, positions = np.unique(list(map(latest.__getitem__, rows)), return_inverse=True)
+        return Repeats(self.problems(kept), kept, positions)
 
     def take(self, samples: Array) -> "Labels":
         """Many labelings remember their first few parts, which every region of a searchlight asks for again."""

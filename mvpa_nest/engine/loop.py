@@ -150,7 +150,7 @@ def _run_job(
     repeats = labels.repeats if len(labels) > 1 and train.n_regions == 1 and examine is None else None
     if repeats:
         labels = repeats.distinct
-        solvers = [_solver_of(solver, repeats.firsts) for solver in solvers]
+        solvers = [_solver_of(solver, repeats.kept) for solver in solvers]
 
     folds = {number: Fold(train, labels, fold.test.fresh(), fold.truth) for number, fold in folds.items()}
     attempt = _attempt if skip_failures else _train_and_test

@@ -70,10 +70,9 @@ class TailSelector(ElementSelector):
 
 def _highest(scores: Array, count: int) -> Array:
     """Mark this many in each row."""
-    place = scores.shape[1] - count
-    ordered = np.fmax(scores, -np.inf)  # without NaN
-    ordered.partition(place, axis=1)
-    cut = ordered[:, [place]]
+    falling = -scores  # NaN sorts last
+    falling.partition(count - 1, axis=1)
+    cut = np.fmax(-falling[:, [count - 1]], -np.inf)
 
     is_high = scores >= cut
     is_high[cut[:, 0] == -np.inf] = True

@@ -30,14 +30,21 @@ def _fill_precisions(
 ) -> None:  # fmt: skip
     n_problems, n_classes, width = means.shape
     for problem in range(n_problems):
-        share, origin = 1 / totals[problem], means[problem, 0]
-        for feature in range(width):
-            within[feature] = overall[feature] = 0.0
+        n_flat = 0
         for code in range(n_classes):
+            for feature in range(width):
+                n_flat += squares[problem, code, feature] <= 0
+
+        # Mostly, neither of these variances is needed.
+        share, origin = 1 / totals[problem], means[problem, 0]
+        for feature in range(width if pooled or n_flat else 0):
+            within[feature] = overall[feature] = 0.0
+        for code in range(n_classes if pooled or n_flat else 0):
             count, mean, square = counts[problem, code], means[problem, code], squares[problem, code]
             for feature in range(width):
                 within[feature] += square[feature] * share
                 overall[feature] += (square[feature] + count * (mean[feature] - origin[feature]) ** 2) * share
+
         for code in range(n_classes):
             spread, scale = (within, 1.0) if pooled else (squares[problem, code], 1 / counts[problem, code])
             precision = precisions[problem, code]

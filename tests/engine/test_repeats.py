@@ -20,7 +20,7 @@ def test_repeats_lead_back_to_every_labeling():
 
     assert len(repeats.distinct) == 8
     assert np.array_equal(repeats.distinct.values[repeats.positions], values)
-    assert np.array_equal(values[repeats.firsts], repeats.distinct.values)
+    assert np.array_equal(values[repeats.kept], repeats.distinct.values)
 
 
 @pytest.mark.parametrize("learner", [mv.GNB(), mv.SelectBest([mv.RidgeClf(), mv.best_features(mv.GNB(), 3)])])
