@@ -50,7 +50,7 @@ PADDING = 8
 FAR = 1e300
 # Half of a step is spent waiting for the last result, so several contests take turns, as many as fit the cache.
 MOST_SLOTS = 4
-VALUES_IN_SLOTS = 160_000
+VALUES_IN_SLOTS = 100_000
 
 # A slot's vectors. HALF is half of the kernel's diagonal, which spares doubling each row. Adding STUCK_UP or
 # STUCK_DOWN rules out the multipliers that cannot rise, or cannot fall, without a branch.
