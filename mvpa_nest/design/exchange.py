@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import cached_property
 from itertools import product
 from typing import Any
@@ -29,6 +30,7 @@ from mvpa_nest.utils.values import as_list, group_codes
 
 CLASS_NAMES = "class names"  # as a unit: all samples of a class in one subject
 FEWEST_LABELINGS = 20  # with fewer, p cannot reach 0.05
+MOST_LABELINGS = 10**300  # counting stops here: a long table has so many that their digits take seconds
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,16 +69,28 @@ class Exchange:
         """From the member whose label each unit takes (..., unit), to the sample whose label each sample takes."""
         return donors.take(self._slots, axis=-1)
 
-    def draw(self, random: np.random.Generator, count: int) -> Array:
-        """(relabelling, sample)"""
-        order = (self._member_strata + random.random((count, len(self._members)))).argsort()
-        return self._sources(self._members[order])
+    def draw(self, random: np.random.Generator, count: int, first: int = 0) -> Array:
+        """(relabelling, sample): of the next `count`, those from `first` on."""
+        lots = random.random((count, len(self._members)))[first:]
+        return self._sources(self._members[(self._member_strata + lots).argsort()])
 
     @cached_property
     def count(self) -> int:
         """The number of distinct labelings, the observed one included."""
-        sizes = [np.unique(self._labels[members], return_counts=True)[1].tolist() for members in self._by_stratum()]
-        return math.prod(math.factorial(sum(part)) // math.prod(map(math.factorial, part)) for part in sizes)
+        return self._count_orders()
+
+    @property
+    def n_partitions(self) -> int:
+        """Like `count`, but labelings that merely rename the classes are one. A classifier scores the same on those."""
+        strata, labels = self.strata[self._members], self._labels[self._members]
+        n_alike = Counter(strata[labels == label].tobytes() for label in np.unique(labels))
+        return self._count_orders(*n_alike.values())
+
+    def _count_orders(self, *n_alike: int) -> int:
+        """The labels' orders within the strata, where sets of `n_alike` classes cannot be told apart."""
+        strata = self.strata[self._members]
+        n_with_label = np.bincount(crossed(strata, self._labels[self._members]))
+        return _ratio_of_factorials(np.bincount(strata), np.array([*n_with_label, *n_alike]))
 
     def all_others(self) -> Iterator[Array]:
         """Every distinct relabelling but the observed one."""
@@ -98,12 +112,18 @@ class Exchange:
             order[pivot], order[larger] = order[larger], order[pivot]
             order[pivot + 1 :] = reversed(order[pivot + 1 :])
 
-    @property
-    def renamings(self) -> int:
-        """How many labelings merely rename the observed classes. A classifier scores the same on all of these."""
-        members = self._members
-        patterns = Counter(tuple(self.strata[members[self.codes[members] == code]]) for code in np.unique(self.codes))
-        return math.prod(map(math.factorial, patterns.values()))
+
+def _ratio_of_factorials(above: Array, below: Array) -> int:
+    """The product of the factorials of `above` over that of `below`, or `MOST_LABELINGS` if it is more."""
+    # A number is a factor of every factorial from its own up, and most such factors cancel.
+    length = max(above.max(), below.max()) + 1
+    surplus = np.bincount(above, minlength=length) - np.bincount(below, minlength=length)
+    powers = surplus[::-1].cumsum()[::-1]
+    factors = 2 + np.flatnonzero(powers[2:])
+
+    if powers[factors] @ np.log(factors) > math.log(MOST_LABELINGS):
+        return MOST_LABELINGS
+    return int(math.prod(Fraction(factor) ** int(powers[factor]) for factor in factors.tolist()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,9 +143,10 @@ class Rotation(Exchange):
             donors[self.units[series]] = np.roll(series, shift)
         return donors[self.units]
 
-    def draw(self, random: np.random.Generator, count: int) -> Array:
+    def draw(self, random: np.random.Generator, count: int, first: int = 0) -> Array:
         lengths = [len(series) for series in self._series]
-        return np.array([self._rotated(random.integers(lengths).tolist()) for _ in range(count)])
+        shifts = [random.integers(lengths).tolist() for _ in range(count)]
+        return np.array(list(map(self._rotated, shifts[first:])))
 
     @cached_property
     def count(self) -> int:
@@ -135,8 +156,8 @@ class Rotation(Exchange):
         return (self._rotated(shifts) for shifts in product(*(range(len(s)) for s in self._series)) if any(shifts))
 
     @property
-    def renamings(self) -> int:
-        return 1
+    def n_partitions(self) -> int:
+        return self.count
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,20 +192,22 @@ class SideExchange:
     rows: Array
     exchange: Exchange
 
-    # Renaming the classes on one side only does change the score.
-    renamings = 1
-
     @property
     def count(self) -> int:
         return self.exchange.count
+
+    @property
+    def n_partitions(self) -> int:
+        """Renaming the classes on one side only does change the score."""
+        return self.count
 
     def _embedded(self, sources: Array) -> Array:
         whole = np.tile(np.arange(len(self.codes)), (*sources.shape[:-1], 1))
         whole[..., self.rows] = self.rows[sources]
         return whole
 
-    def draw(self, random: np.random.Generator, count: int) -> Array:
-        return self._embedded(self.exchange.draw(random, count))
+    def draw(self, random: np.random.Generator, count: int, first: int = 0) -> Array:
+        return self._embedded(self.exchange.draw(random, count, first))
 
     def all_others(self) -> Iterator[Array]:
         return map(self._embedded, self.exchange.all_others())

@@ -27,7 +27,7 @@ from mvpa_nest.design.reading import NO_SUBJECTS, subject_codes
 from mvpa_nest.design.targets import Targets
 from mvpa_nest.generators.permutator import permutation_schemes
 from mvpa_nest.learners.skl import as_learner, is_learner
-from mvpa_nest.numerics.arrays import Array, ratio
+from mvpa_nest.numerics.arrays import Array, ratio, spans
 from mvpa_nest.plot.scores import plot_findings
 from mvpa_nest.report.inference import audit_page
 from mvpa_nest.store.hdf5 import h5save
@@ -38,6 +38,7 @@ from mvpa_nest.utils.values import as_list, is_missing
 LEVEL = 0.01
 MOST_ROWS_COMPARED = 2000
 RANK_OF_A_USUAL_NEIGHBOUR = 12
+ROWS_PER_STRIP = 128  # their distances to the compared rows stay in the processor's cache
 CHECKS = ("confound", "order", "imbalance", "noise", "duplicates", "units", "onsets")
 # In seconds. Responses peak a second sooner or later from brain to brain, which is no error of the onsets.
 USUAL_LATENCY = 1.0
@@ -332,7 +333,7 @@ class _Study:
             yield "The target has a single value, so there are too few classes for any test."
             return
         (scheme,) = permutation_schemes(self.ds, self.space, self.design, [])
-        smallest = (1 if self.targets.is_continuous else scheme.renamings) / scheme.count
+        smallest = 1 / (scheme.count if self.targets.is_continuous else scheme.n_partitions)
         if smallest > alpha:
             yield (
                 f"There are too few independent units for p to reach {alpha:g}: when {scheme.description}, the "
@@ -367,15 +368,26 @@ def _as_recorded(design: Design) -> Design:
 
 def _nearest_in_other_units(points: Array, rows: Array, units: Array) -> tuple[Array, Array]:
     """For each of `rows`, the nearest row of another unit, and its distance as a share of a usual neighbour's."""
-    lengths = np.sum(points**2, axis=1)
-    nearest, closeness = [], []
-    for part in np.array_split(rows, -(-len(rows) * len(points) // 2**22)):
-        squared = np.maximum(lengths[part, np.newaxis] + lengths - 2 * points[part] @ points.T, 0)
-        squared[units[part, np.newaxis] == units] = np.inf
-        usual = np.partition(squared, RANK_OF_A_USUAL_NEIGHBOUR - 1, axis=1)[:, RANK_OF_A_USUAL_NEIGHBOUR - 1]
-        nearest.append(squared.argmin(axis=1))
-        closeness.append(np.sqrt(np.where(np.isfinite(usual), ratio(squared.min(axis=1), usual, 1), 1)))
-    return np.concatenate(nearest), np.concatenate(closeness)
+    # With two more columns, one product gives the squared distances.
+    lengths, ones = np.einsum("sc,sc->s", points, points), np.ones(len(points))
+    compared = np.column_stack([-2 * points[rows], ones[rows], lengths[rows]])
+    others = np.column_stack([points, lengths, ones])
+
+    nearest = np.zeros(len(rows), dtype=np.intp)
+    least = np.full((len(rows), RANK_OF_A_USUAL_NEIGHBOUR), np.inf)  # the squared distances so far, ascending
+    for strip in spans(len(points), ROWS_PER_STRIP):
+        squared = others[strip] @ compared.T
+        # After the first few strips, hardly any row finds a closer neighbour.
+        closer = np.flatnonzero(squared.min(axis=0) < least[:, -1])
+        squared = np.maximum(squared.T[closer], 0)
+        squared[units[rows[closer], np.newaxis] == units[strip]] = np.inf
+
+        is_nearest = squared.min(axis=1) < least[closer, 0]
+        nearest[closer[is_nearest]] = strip.start + squared[is_nearest].argmin(axis=1)
+        least[closer] = np.sort(np.hstack([least[closer], squared]))[:, :RANK_OF_A_USUAL_NEIGHBOUR]
+
+    least[np.isinf(least[:, -1])] = 1  # too few neighbours to say what is usual
+    return nearest, np.sqrt(ratio(least[:, 0], least[:, -1], 1))
 
 
 def _p(p: float) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -61,12 +62,15 @@ class Relabellings:
         if self.is_exact:
             sources = [self._all[number] for number in numbers]
         else:
-            drawn = {group: self._draws(group) for group in {number // DRAWS_PER_STREAM for number in numbers}}
-            sources = [drawn[number // DRAWS_PER_STREAM][number % DRAWS_PER_STREAM] for number in numbers]
+            streams = groupby(numbers, lambda number: number // DRAWS_PER_STREAM)
+            sources = [source for group, members in streams for source in self._draws(group, list(members))]
         return Labels(self.observed.values[0][np.array(sources)], self.observed.classes, observed=False)
 
-    def _draws(self, group: int) -> Array:
-        return self.exchange.draw(stream(self.seed, "permutation", group), DRAWS_PER_STREAM)
+    def _draws(self, group: int, numbers: list[int]) -> Array:
+        """Only these are drawn, since a long table's blocks hold far fewer labelings than a stream."""
+        places = np.array(numbers) % DRAWS_PER_STREAM
+        drawn = self.exchange.draw(stream(self.seed, "permutation", group), places.max() + 1, places.min())
+        return drawn[places - places.min()]
 
     @property
     def key(self) -> tuple[Any, ...]:
@@ -77,7 +81,7 @@ class Relabellings:
     @property
     def floor(self) -> float:
         """The smallest p that the design allows, however many permutations are run."""
-        return (1 if self.observed.classes is None else self.exchange.renamings) / self.exchange.count
+        return 1 / (self.exchange.count if self.observed.classes is None else self.exchange.n_partitions)
 
     def describe(self, n_valid: int) -> tuple[str, float]:
         """The scheme in words, and the smallest p that it allows."""

@@ -1,8 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import cdist
 
 import mvpa_nest as mv
+from mvpa_nest.inference.auditing import RANK_OF_A_USUAL_NEIGHBOUR, _nearest_in_other_units
 from tests.benchmarks import audits, studies
 
 
@@ -47,3 +49,18 @@ def test_the_report_shows_the_findings(tmp_path):
     page = result.report(tmp_path / "page.html").read_text()
 
     assert "The audit has 1 finding" in page and "&#39;motion&#39; predicts" in page
+
+
+@pytest.mark.parametrize("n_units", [3, 700])
+def test_neighbours_in_other_units_are_those_of_all_distances(n_units):
+    rng = np.random.default_rng(0)
+    units = rng.permutation(700) % n_units
+    points = rng.normal(size=(700, 4)) + 3 * rng.normal(size=(n_units, 4))[units]
+    rows = np.arange(0, 700, 3)
+    distances = np.where(units[rows, np.newaxis] == units, np.inf, cdist(points[rows], points))
+
+    nearest, closeness = _nearest_in_other_units(points, rows, units)
+
+    ascending = np.sort(distances)
+    assert nearest.tolist() == distances.argmin(axis=1).tolist()
+    assert closeness == pytest.approx(ascending[:, 0] / ascending[:, RANK_OF_A_USUAL_NEIGHBOUR - 1])
