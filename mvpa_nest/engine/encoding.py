@@ -68,10 +68,16 @@ class Encoder:
     @classmethod
     def _learn(cls, samples: Array, columns: Columns) -> "Encoder":
         numeric = np.flatnonzero([not categories for categories in columns.categories])
-        numbers = samples[:, numeric]
-        counts = len(numbers) - np.isnan(numbers).sum(axis=0)
-        means = ratio(np.nansum(numbers, axis=0), counts)
-        scales = np.sqrt(np.nansum((numbers - means) ** 2, axis=0) / len(numbers))
+        numbers = samples[:, numeric]  # column-major, where NumPy's sums stay accurate however long the table
+        is_missing = np.isnan(numbers)
+        counts = len(numbers) - np.count_nonzero(is_missing, axis=0)
+
+        # The steps work in place, since a copy of a long table takes as long as a step.
+        np.copyto(numbers, 0, where=is_missing)
+        means = ratio(numbers.sum(axis=0), counts)
+        numbers -= means
+        np.copyto(numbers, 0, where=is_missing)
+        scales = np.sqrt(np.square(numbers, out=numbers).mean(axis=0))
         scales[scales <= LEAST_SPREAD * np.abs(means)] = 1
         scales[counts == 0] = np.inf  # nothing is known about the column, so no later value may count
         indicators, width = [], len(numeric)
@@ -87,9 +93,13 @@ class Encoder:
     def encode(self, samples: Array) -> Array:
         """(sample, column) -> (sample, output feature)"""
         require_room(len(samples) * self.width, "table of numbers and category indicators")
-        encoded = np.zeros((len(samples), self.width))
-        scaled = (samples[:, self.numeric] - self.means) / self.scales
-        encoded[:, : len(self.numeric)] = np.where(np.isnan(scaled), 0, scaled)
+        scaled = samples.take(self.numeric, axis=1)
+        scaled -= self.means
+        scaled /= self.scales
+        np.copyto(scaled, 0, where=np.isnan(scaled))
+
+        n_indicators = self.width - len(self.numeric)
+        encoded = np.pad(scaled, [(0, 0), (0, n_indicators)]) if n_indicators else scaled
         for features, (_, codes) in zip(self.indicators, _coded_columns(samples, self.columns), strict=True):
             rows = np.flatnonzero(features[codes] >= 0)
             encoded[rows, features[codes[rows]]] = 1

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.compose import make_column_transformer
@@ -9,6 +10,7 @@ from sklearn.preprocessing import OneHotEncoder
 
 import mvpa_nest as mv
 from mvpa_nest.engine.encoding import Encoder
+from mvpa_nest.engine.rows import Rows
 from tests.benchmarks.table import hand_built
 from tests.roster import for_every_learner
 from tests.tables import people
@@ -122,3 +124,14 @@ def test_nan_outside_a_table_stays_refused():
     ds = mv.table_dataset(people(), "age", "site")
     with pytest.raises(ValueError, match="NaN"):
         mv.RidgeReg().train(mv.Dataset(ds.samples, ds.sa))
+
+
+def test_a_constant_column_of_a_long_table_is_not_scaled_up():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"dose": 0.1, "x": rng.normal(size=200_000), "y": rng.integers(2, size=200_000)})
+    frame.loc[0, "dose"] = 0.2  # in a test row
+    rows = Rows.of(mv.table_dataset(frame, "y"))
+
+    encoder = Encoder.of(rows.take(np.arange(1, 200_000)))
+
+    assert encoder.scales[0] == 1
