@@ -52,7 +52,7 @@ def without_means(values: Array, groups: Array) -> Array:
 def without_fit(values: Array, regressors: Array) -> Array:
     """The residuals of a linear fit with an intercept."""
     design = np.column_stack([np.ones(len(values)), regressors])
-    basis = _basis(design)
+    basis = basis_of(design)
     return values - basis @ (basis.T @ values)
 
 
@@ -114,7 +114,7 @@ def likeness_of_pairs(residuals: Array, earlier: Array, later: Array) -> Evidenc
 def association(first: Array, second: Array, given: Array | None = None) -> Evidence:
     """The largest share of variance that two sets of columns have in common, and Pillai's test of all of it."""
     given = np.zeros(len(first), dtype=np.intp) if given is None else given
-    bases = [_basis(standardized(without_means(values, given), whole=values)) for values in (first, second)]
+    bases = [basis_of(standardized(without_means(values, given), whole=values)) for values in (first, second)]
     df = bases[0].shape[1] * bases[1].shape[1]
     if not df:
         return NO_EVIDENCE
@@ -122,6 +122,7 @@ def association(first: Array, second: Array, given: Array | None = None) -> Evid
     return Evidence(float(shares[0]), float(special.chdtrc(df, (len(first) - n_groups(given)) * shares.sum())))
 
 
-def _basis(values: Array) -> Array:
+def basis_of(values: Array) -> Array:
+    """Orthonormal columns that span the same space."""
     directions, lengths, _ = np.linalg.svd(values, full_matrices=False)
     return directions[:, lengths > 1e-8 * lengths.max(initial=0)]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from mvpa_nest.design.evidence import effective_columns, some_features, standardized, without_fit
+from mvpa_nest.design.evidence import basis_of, effective_columns, some_features, standardized
 from mvpa_nest.io.bids.run import Event, Run
 from mvpa_nest.numerics.arrays import Array, ratio
 
@@ -36,9 +36,9 @@ def fit_by_shift(run: Run, series: Array, delay: float) -> RunFit | None:
     kept = run.confounds.kept
     times = run.times[kept]
     degree = 1 + int(run.end / SECONDS_PER_TREND)
-    trends = np.polynomial.legendre.legvander(2 * times / run.times[-1] - 1, degree)[:, 1:]
+    trends = np.polynomial.legendre.legvander(2 * times / run.times[-1] - 1, degree)
     nuisance = np.hstack([trends, standardized(run.confounds.regressors[kept])])
-    n_free = len(kept) - nuisance.shape[1] - 2
+    n_free = len(kept) - nuisance.shape[1] - 1
     wanted = [event for event in run.events if event.is_wanted and not event.is_rest]
     others = [event for event in run.events if not event.is_wanted and not event.is_rest]
     if n_free < FEWEST_VOLUMES or not wanted:
@@ -48,12 +48,17 @@ def fit_by_shift(run: Run, series: Array, delay: float) -> RunFit | None:
     varies = np.ptp(features, axis=0) > 0
     if not varies.any():
         return None
-    features = _unit_length(without_fit(features, nuisance) * varies)
+    basis = basis_of(nuisance)
+    features = _unit_length((features - basis @ (basis.T @ features)) * varies)
 
     # Whitening makes the volumes count alike, and weighs the response's flanks, which show its time.
     rho = np.sum(features[1:] * features[:-1]) / varies.sum()
     values = np.hstack([_responses(wanted, times - delay), _responses(others, times - delay), features])
-    whitened = without_fit(values[1:] - rho * values[:-1], nuisance[1:] - rho * nuisance[:-1])
+    whitened = values[1:] - rho * values[:-1]
+
+    # The basis stays well conditioned, so the normal equations will do. They spare a long run a second SVD.
+    basis = basis[1:] - rho * basis[:-1]
+    whitened -= basis @ (np.linalg.pinv(basis.T @ basis, 1e-13, hermitian=True) @ (basis.T @ whitened))
 
     to_wanted, to_others, features = np.hsplit(whitened, [len(SHIFTS), 2 * len(SHIFTS)])
     features = _unit_length(features)
