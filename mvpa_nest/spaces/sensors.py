@@ -34,7 +34,7 @@ class Sensors(FeatureSpace):
     a_types: ClassVar = {"sensors": dict}
 
     def __str__(self) -> str:
-        n_channels, n_times = (len(np.unique(self.fa[name])) for name in ("channel", "time"))
+        n_channels, n_times = (len(set(self.fa[name].tolist())) for name in ("channel", "time"))
         return f"{n_channels:,} channel{'s' * (n_channels != 1)} at {n_times:,} time{'s' * (n_times != 1)}"
 
     def names(self) -> list[str]:
