@@ -12,7 +12,7 @@ from sklearn.gaussian_process.kernels import RBF, DotProduct
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, LeaveOneGroupOut, cross_val_score
 from sklearn.multiclass import OneVsOneClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import mvpa_nest as mv
 from tests.benchmarks import survey_around
@@ -53,6 +53,11 @@ PYMVPA_SHAPES = {
 }
 
 
+def in_float64(estimator, samples):
+    """Ours fits in float64 however the samples are stored. scikit-learn would keep float32, and give other numbers."""
+    return make_pipeline(FunctionTransformer(np.float64), estimator) if samples.dtype == np.float32 else estimator
+
+
 def peers(samples):
     """By name, our learner and the nearest thing in scikit-learn."""
     member = {clf.descr: clf.clone() for clf in (*mv.clfswh[:], *mv.regrswh[:])}
@@ -72,7 +77,7 @@ def peers(samples):
         "libsvm.PolySVM()": svc(kernel="poly", degree=2, gamma=1, coef0=1),
         "LDA()": da.LinearDiscriminantAnalysis(),
         "QDA()": da.QuadraticDiscriminantAnalysis(),
-        "skl.LDA()": da.LinearDiscriminantAnalysis(),
+        "skl.LDA()": in_float64(da.LinearDiscriminantAnalysis(), samples),
         "skl.ExtraTreesClassifier()": ensemble.ExtraTreesClassifier(10),
         "kNN(k=5)": knn(5),
         "kNN on 5%(ANOVA)": make_pipeline(few, knn(2)),
