@@ -4,15 +4,20 @@ import atexit
 import gc
 import io
 import sys
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
+from inspect import ismethoddescriptor
 from itertools import compress
 from types import GeneratorType
 from typing import Any
 
 MANY_OBJECTS = 5000
 # Their finalizers only give back memory, pipes and file handles, which the end of the process does anyway.
-NOTHING_TO_SAVE = frozenset({"_io", "joblib", "llvmlite", "multiprocessing", "numba", "numpy", "zipfile"})
+# HDF5 has an exit handler of its own, which completes its files.
+NOTHING_TO_SAVE = frozenset(
+    {"_io", "h5py", "joblib", "llvmlite", "mmap", "multiprocessing", "numba", "numpy", "zipfile"}
+)
 BUFFERING = (io.BufferedWriter, io.BufferedRandom, io.BufferedRWPair, io.TextIOWrapper)
 
 
@@ -39,7 +44,6 @@ def importing() -> Iterator[None]:
             gc.unfreeze()
 
 
-@atexit.register
 def _exit_without_searching() -> None:
     """Python's last searches take apart every imported library, which takes a quarter of a short script's time.
 
@@ -47,7 +51,7 @@ def _exit_without_searching() -> None:
     """
     objects = gc.get_objects()
     kinds = list(map(type, objects))
-    with_finalizer = {kind for kind in set(kinds) if hasattr(kind, "__del__")}
+    with_finalizer = {kind for kind in set(kinds) if _has_finalizer(kind)}
     if any(map(_has_last_work, compress(objects, map(with_finalizer.__contains__, kinds)))):
         return
 
@@ -55,6 +59,11 @@ def _exit_without_searching() -> None:
     modules: list[Any] = list(sys.modules.values())
     modules.append(modules)
     gc.freeze()
+
+
+def _has_finalizer(kind: type) -> bool:
+    """Compiled types, such as SQLite's connection, may close themselves without having a `__del__`."""
+    return hasattr(kind, "__del__") or ismethoddescriptor(getattr(kind, "close", None))
 
 
 def _has_last_work(finalizable: Any) -> bool:
@@ -82,3 +91,7 @@ def _may_hold_output(file: Any) -> bool:
         return not file.closed and file.writable()
     except ValueError:  # it was detached from its file
         return False
+
+
+# Exit handlers may still open files. Python lets go of them once all have run, so the end of this one comes last.
+_last_handler = weakref.ref(atexit.register(lambda: None), lambda _: _exit_without_searching())

@@ -15,7 +15,7 @@ OPENING = """
 import atexit, gc, sys
 path = sys.argv[1]
 late = []
-atexit.register(lambda: print(gc.get_freeze_count() > 10_000, *(step() for step in late)))
+atexit.register(lambda: [step() for step in late])
 import numpy, mvpa_nest.numerics.collector
 
 class Cycle:
@@ -49,6 +49,12 @@ def log():
     return file.write('kept')
 late.append(log)
 """,
+    "cycle in a later handler": """
+def log():
+    Cycle.file = open(path, 'w')
+    Cycle.file.write('kept')
+late.append(log)
+""",
 }
 
 
@@ -75,11 +81,27 @@ def test_files_that_libraries_hold_open_are_completed(tmp_path):
     assert gzip.decompress((tmp_path / "file.gz").read_bytes()) == b"kept"
 
 
+def test_an_open_database_takes_in_its_log(tmp_path):
+    code = """
+import sqlite3
+database = sqlite3.connect(path)
+database.executescript('pragma journal_mode=wal; create table errors(error); insert into errors values(0.5)')
+"""
+    run(code, tmp_path / "errors.db")
+
+    assert [path.name for path in tmp_path.iterdir()] == ["errors.db"]
+
+
 def test_an_analysis_that_leaves_nothing_unfinished_exits_without_a_search(tmp_path):
     code = """
 from mvpa_nest.suite import *
 h5save(path, CrossValidation(GNB())(normal_feature_dataset()))
 unread = open(path, 'rb')
+
+import os, weakref
+released = set()  # when the modules are emptied
+tell = lambda _, count=gc.get_freeze_count, write=os.write: write(1, b'%r' % (count() > 10_000))
+watch = weakref.ref(released, tell)
 """
     assert run(code, tmp_path / "errors.h5").split() == ["True"]
 
