@@ -97,10 +97,11 @@ class LDA(Classifier):
             return _shrunk(train, labels, None, priors, divisor)
         if not self.allow_pinv:
             raise DegenerateInputError("LDA's covariance is singular. Pass shrinkage='auto', or select fewer features.")
-        scatter = _within_scatter(train, labels)
-        scatter.scale(scatter.values[:, scatter.diagonal] > 0)  # constant features keep no rounding
-        precision = np.linalg.pinv(scatter.full() / divisor, hermitian=True)
-        return _unshrunk(train, labels, _gaps_and_mean(train, labels) @ precision, priors)
+        # The scatter's rounding would pass for variance, so the rank is judged on the residuals themselves.
+        _, means, squares = train.moments(labels)
+        residuals = train.samples - np.take_along_axis(means, labels.values[..., np.newaxis], axis=1)
+        root = np.linalg.pinv(residuals * squares.any(axis=1, keepdims=True), rcond=1e-9)
+        return _unshrunk(train, labels, divisor * _gaps_and_mean(train, labels) @ root @ transposed(root), priors)
 
 
 def _may_have_full_rank(train: Rows, labels: Labels) -> bool:

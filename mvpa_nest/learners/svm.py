@@ -200,6 +200,9 @@ class SVM(_WeightedMachine):
     A classifier is fitted to each pair of classes, and the pairs vote. A tied vote goes to the class that comes first
     among the training samples. `LinearCSVMC` and its siblings are shorter ways to the usual settings.
 
+    With balanced class weights and a C so small that all samples are margin errors, a whole range of biases is optimal.
+    Like LIBSVM, it then often takes one end of that range, and predicts a single class. A larger C mends that.
+
     Parameters
     ----------
     kernel : kernel, default=LinearLSKernel()

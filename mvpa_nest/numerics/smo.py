@@ -300,10 +300,18 @@ def _move(contest: Any, vectors: Array, rows: Array) -> None:
     i, j = np.uint64(contest["i"]), np.uint64(contest["j"])
     weights, lower, upper = vectors[WEIGHT], vectors[LOWER], vectors[UPPER]
     curvature = 2 * (vectors[HALF, i] + vectors[HALF, j] - rows[i, j])
-    room_i, room_j = upper[i] - weights[i], weights[j] - lower[j]
-    step = min((vectors[SLACK, i] - vectors[SLACK, j]) / (curvature if curvature > 0 else 1e-12), min(room_i, room_j))
-    _set_weight(vectors, i, upper[i] if step == room_i else weights[i] + step)
-    _set_weight(vectors, j, lower[j] if step == room_j else weights[j] - step)
+    step = (vectors[SLACK, i] - vectors[SLACK, j]) / (curvature if curvature > 0 else 1e-12)
+    risen, fallen, total = weights[i] + step, weights[j] - step, weights[i] + weights[j]
+
+    # Rounded as in LIBSVM, since a multiplier that rounding leaves free can decide the offset.
+    if total > upper[i] + lower[j]:
+        if risen > upper[i]:
+            step, risen, fallen = upper[i] - weights[i], upper[i], total - upper[i]
+    elif fallen < lower[j]:
+        step, risen, fallen = weights[j] - lower[j], total - lower[j], lower[j]
+    _set_weight(vectors, i, risen)
+    _set_weight(vectors, j, fallen)
+
     reach = max(abs(weights[i]) / (upper[i] - lower[i]), abs(weights[j]) / (upper[j] - lower[j]))
     contest["step"], contest["reach"], contest["n_steps"] = step, max(contest["reach"], reach), contest["n_steps"] + 1
 

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import closing
 from functools import partial
@@ -22,15 +22,13 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 # Where jobs run. "threads" and "processes" give way to a joblib backend that the user has configured, such as Dask.
-# So does "either", for jobs that share no work: it starts with threads, and moves to processes if much is left.
-Place = Literal["threads", "processes", "either", "this process"]
+Place = Literal["threads", "processes", "this process"]
 
 # Starting threads costs about a millisecond, and they slow each other down on jobs that are mostly Python.
 SECONDS_WORTH_THREADS = 0.02
 SECONDS_WORTH_A_JOB = 0.002
 # A new process has to import everything.
 SECONDS_WORTH_PROCESSES = 6
-SECONDS_WORTH_LEAVING_THREADS = 30
 TRIES_AFTER_LOST_DATA = 3
 LOCAL_BACKENDS = {
     LokyBackend: "loky",
@@ -103,8 +101,8 @@ def _results(work: Callable[[Job], Any], jobs: Sequence[Job], n_jobs: int | None
         done += 1
     if done < len(jobs) and not is_configured and place != "processes":
         work_in_thread = partial(_as_thread, _joblib_settings(), _Parcel(work))
-        with closing(in_threads(work_in_thread, jobs[done:], count_workers(n_jobs))) as results:
-            done = yield from _until_processes_pay(results, done, len(jobs), place == "either")
+        yield from in_threads(work_in_thread, jobs[done:], count_workers(n_jobs))
+        return
     for tries_left in reversed(range(TRIES_AFTER_LOST_DATA * (done < len(jobs)))):
         parallel, parcel = _pool(n_jobs), _Parcel(work)
         try:
@@ -115,21 +113,6 @@ def _results(work: Callable[[Job], Any], jobs: Sequence[Job], n_jobs: int | None
         except CancelledError:  # a Dask worker died with the only copy of the parcel
             if not tries_left:
                 raise
-
-
-def _until_processes_pay(results: Iterator[Any], done: int, total: int, may_stop: bool) -> Generator[Any, None, int]:
-    """Yield the threads' results, and return how many jobs are done. Threads take turns at all that is Python."""
-    started = time.perf_counter()
-    for count, result in enumerate(results, 1):
-        yield result
-        spent, left = time.perf_counter() - started, total - done - count
-        if (
-            may_stop
-            and spent > SECONDS_WORTH_LEAVING_THREADS / 10
-            and spent / count * left > SECONDS_WORTH_LEAVING_THREADS
-        ):
-            return done + count
-    return total
 
 
 def _pool(n_jobs: int | None) -> joblib.Parallel:

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
 from multiprocessing.pool import ThreadPool
@@ -37,7 +37,7 @@ def _within_allocation(n_cores: int) -> int:
     return n_cores
 
 
-def in_threads(work: Callable[[Job], Result], jobs: Sequence[Job], n_threads: int) -> Generator[Result, None, None]:
+def in_threads(work: Callable[[Job], Result], jobs: Sequence[Job], n_threads: int) -> Iterator[Result]:
     """`map(work, jobs)`. joblib's threads would do, but it polls for their results, which costs 10 ms a call."""
     if min(n_threads, len(jobs)) < 2:
         yield from map(work, jobs)

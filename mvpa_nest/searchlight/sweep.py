@@ -16,7 +16,7 @@ from mvpa_nest.engine.labels import Labels
 from mvpa_nest.engine.measure import BLOCK_BYTES, Batch, Measure, batch_of, problems_per_block
 from mvpa_nest.numerics.arrays import Array, even_parts, spans
 from mvpa_nest.parallel.checkpoint import Checkpoint
-from mvpa_nest.parallel.jobs import Place, job_results
+from mvpa_nest.parallel.jobs import job_results
 from mvpa_nest.spaces.geometry import Regions
 from mvpa_nest.utils.errors import FailedToTrainError, LearnerError
 from mvpa_nest.utils.streams import drawing_from, generator_stream, root_seed
@@ -89,7 +89,7 @@ class Sweep:
             [(span, number) for span in labeling_blocks for number in range(len(blocks))],
             n_jobs,
             "Searching",
-            place=self._place,
+            place="processes" if self._holds_interpreter else "threads",
             checkpoint=checkpoint and Checkpoint(checkpoint, self.ds, *settings, readable, mean, count),
         )
         for number, result in enumerate(results):
@@ -100,12 +100,6 @@ class Sweep:
             maps[:, blocks[position]] = result
             if position == len(blocks) - 1:
                 yield from (maps[span] for span in spans(len(maps), MAPS_AT_ONCE))
-
-    @property
-    def _place(self) -> Place:
-        if self.batch is None or self._holds_interpreter:
-            return "processes"
-        return "either" if self.batch.run_summed is None else "threads"
 
     @property
     def _holds_interpreter(self) -> bool:

@@ -1,7 +1,5 @@
 """How many workers there are, and which settings they see."""
 
-import os
-
 import joblib
 import numpy as np
 import pytest
@@ -92,12 +90,3 @@ def test_the_settings_of_scikit_learn_change_no_result(settings):
 
     assert np.isfinite(expected.inner_errors).all()
     assert_array_equal(result.inner_errors, expected.inner_errors)
-
-
-def test_jobs_that_share_nothing_leave_the_threads_when_much_is_left(monkeypatch):
-    monkeypatch.setattr("mvpa_nest.parallel.jobs.SECONDS_WORTH_LEAVING_THREADS", 0)
-
-    results = run_jobs(lambda job: (job, os.getpid()), range(6), 2, "", heavy=True, place="either")
-
-    assert [job for job, _ in results] == list(range(6))
-    assert [process == os.getpid() for _, process in results] == [True] + [False] * 5

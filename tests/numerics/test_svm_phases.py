@@ -78,3 +78,18 @@ def test_without_free_multipliers_the_offset_is_libsvm_s(seed, cost):
     peer = SVC(kernel="linear", tol=5e-5, **settings).fit(samples, targets)
 
     assert_allclose(ours.decision_function(samples), peer.decision_function(samples), atol=0.01)
+
+
+@pytest.mark.parametrize("seed", [602, 945, 1120, 1453])
+def test_rounding_leaves_the_same_multipliers_free_as_in_libsvm(seed):
+    random = np.random.default_rng(seed)
+    n_samples = int(random.integers(40, 160))
+    targets = (random.random(n_samples) < random.uniform(0.25, 0.5)).astype(int)
+    targets[:2] = 0, 1
+    samples = random.normal(size=(n_samples, 65)) + random.choice([0, 4])
+    settings = {"C": 1 / (samples**2).sum(axis=1).mean() * random.choice([0.1, 1]), "class_weight": "balanced"}
+
+    ours = mv.LinearCSVMC(epsilon=1e-3, **settings).fit(samples, targets)
+    peer = SVC(kernel="linear", shrinking=False, **settings).fit(samples, targets)
+
+    assert_allclose(ours.decision_function(samples), peer.decision_function(samples), atol=0.01)
