@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 
+from mvpa_nest.core.component import TRUSTED_PACKAGES, Component
 from mvpa_nest.engine.encoding import holds_cells
 from mvpa_nest.engine.labels import Labels
 from mvpa_nest.engine.model import predictions_of
@@ -17,6 +18,8 @@ N_PROBES = 32
 # Standard deviations in these ranges suit the usual penalties, kernel widths and tolerances.
 USUAL_SCALE = (0.05, 5)
 USUAL_TARGET_SCALE = (1e-3, 1e6)
+# Z-scoring does next to nothing to features with such standard deviations and with means from -1 to 1.
+STANDARD_SCALE = (0.5, 2)
 # A feature with this share of another's standard deviation has no say in a distance or under a penalty.
 DROWNED = 1e-3
 # Predictions that span less than this share of a regression's targets are all one answer.
@@ -76,13 +79,14 @@ def warn_if_units_decide(solver: Solver, train: Rows, labels: Labels) -> None:
 def _what_units_do(solver: Solver, train: Rows, labels: Labels) -> str | None:
     if holds_cells(train):  # a table is scaled in each fold
         return None
+    if not _may_have_kernel(solver) and _is_standardized(train, labels):  # no other scale is left to try
+        return None
+
     answers = _answers(solver, train, labels)
     if answers is None or not (is_flat(answers, labels) or has_drowned_features(train)):
         return None
 
-    samples = train.copy_samples()
-    samples -= samples.mean(axis=0)
-    spreads = np.sqrt(np.einsum("ij,ij->j", samples, samples) / len(samples))
+    samples, _, spreads = _centred(train)
     samples *= ratio(1.0, spreads)
     found = f"the features' standard deviations run from {spreads.min():.2g} to {spreads.max():.2g}"
 
@@ -107,6 +111,35 @@ def _what_units_do(solver: Solver, train: Rows, labels: Labels) -> str | None:
         if not is_flat(answers_if(samples, scaled_targets), scaled_targets):
             return f"{flat}: the targets' standard deviation is {labels.values.std():.2g}. Use a unit that suits them."
     return None
+
+
+def _may_have_kernel(solver: Solver) -> bool:
+    """A user's own class may have one under any name."""
+    if not isinstance(solver, Component):
+        return True
+    parts = list(solver.walk())
+    estimators = [part for part in parts if hasattr(part, "get_params") and not isinstance(part, Component | type)]
+    parts += [value for estimator in estimators for value in estimator.get_params().values()]
+
+    packages = {type(part).__module__.partition(".")[0] for part in parts}
+    names_one = any(hasattr(part, "kernel") or hasattr(part, "gamma") for part in parts)
+    return names_one or not packages <= {*TRUSTED_PACKAGES, "numpy"}
+
+
+def _is_standardized(train: Rows, labels: Labels) -> bool:
+    if has_unusual_scale(train, labels):
+        return False
+    _, means, spreads = _centred(train)
+    is_standard = (spreads >= STANDARD_SCALE[0]) & (spreads <= STANDARD_SCALE[1])
+    return bool((is_standard | (spreads == 0)).all() and np.abs(means).max() <= 1)
+
+
+def _centred(train: Rows) -> tuple[Array, Array, Array]:
+    """A centred copy of the samples, and each feature's mean and standard deviation."""
+    samples = train.copy_samples()
+    means = samples.mean(axis=0)
+    samples -= means
+    return samples, means, np.sqrt(np.einsum("ij,ij->j", samples, samples) / len(samples))
 
 
 def _answers(solver: Solver, train: Rows, labels: Labels) -> Array | None:

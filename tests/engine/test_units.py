@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
 
 import mvpa_nest as mv
 
@@ -98,3 +100,46 @@ def test_the_default_trees_learn_targets_in_tesla(tmp_path):
 
     assert result.outer_errors[:, result.candidates.index("Random forest")].mean() > 0.8
     assert_allclose(mv.h5load(tmp_path / "result.h5").final_model.predict(ds), ds.targets, atol=2e-14)
+
+
+def wide_study():
+    random = np.random.default_rng(0)
+    targets = np.tile(["a", "a", "b"], 32)
+    samples = random.standard_normal((96, 200)) + 0.5 * (targets == "b")[:, np.newaxis]
+    return mv.dataset_wizard(samples, targets, np.arange(96) // 24)
+
+
+class OwnMachine(mv.Classifier):
+    def _train(self, ds):
+        self.machine = SVC(gamma=1).fit(ds.samples, ds.targets)
+
+    def _predict(self, ds):
+        return self.machine.predict(ds.samples)
+
+
+@pytest.mark.parametrize(
+    "learner",
+    [mv.RbfCSVMC(1.0, 1), mv.best_features(mv.RbfCSVMC(1.0, 1), 150), make_pipeline(SVC(gamma=1)), OwnMachine()],
+    ids=str,
+)
+def test_a_kernel_too_narrow_for_standardized_features_is_pointed_out(learner):
+    with pytest.warns(UserWarning, match="use a wider kernel"):
+        mv.CrossValidation(learner)(wide_study())
+
+
+def test_one_answer_for_standardized_features_costs_no_refit_without_a_kernel(monkeypatch):
+    fitted, fit = [], LogisticRegression.fit
+    monkeypatch.setattr(LogisticRegression, "fit", lambda self, X, y: fitted.append(len(X)) or fit(self, X, y))
+
+    predictions = mv.CrossValidation(LogisticRegression(C=1e-8), errorfx=None, n_jobs=1)(wide_study())
+
+    assert set(predictions.samples.ravel()) == {"a"}
+    assert fitted == [72] * 4
+
+
+def test_a_usual_scale_is_still_blamed_where_z_scoring_helps():
+    ds = wide_study()
+    ds.samples = 0.06 * ds.samples
+
+    with pytest.warns(UserWarning, match="Scale them in each fold"):
+        mv.CrossValidation(mv.LogisticClf(C=0.02))(ds)
