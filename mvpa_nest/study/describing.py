@@ -152,8 +152,11 @@ def _target_facts(ds: Dataset) -> Facts:
     classes, counts = np.unique(ds.targets, return_counts=True)
     imbalance = "none"
     if counts.max() > counts.min():
-        ratio = counts.max() / counts.min()
-        imbalance = f"{classes[counts.argmax()]} has {ratio:.3g} times the samples of {classes[counts.argmin()]}"
+        largest, smallest = classes[counts.argmax()], classes[counts.argmin()]
+        ratio = round(counts.max() / counts.min(), 2)
+        imbalance = f"{largest} has {ratio:,g} times the samples of {smallest}"
+        if ratio == 1:
+            imbalance = f"slight: {largest} has {counts.max():,} samples, and {smallest} has {counts.min():,}"
     return [
         ("Classes", f"{len(classes)}: {wording.in_words(classes.tolist(), 20)}"),
         ("Imbalance", imbalance),

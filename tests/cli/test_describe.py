@@ -2,8 +2,9 @@ import re
 
 import nibabel as nib
 import numpy as np
+import pytest
 
-from mvpa_nest.suite import normal_feature_dataset
+from mvpa_nest.suite import Dataset, normal_feature_dataset
 
 
 def test_a_block_design_shows_its_counts_and_that_blocks_are_permuted(run, images):
@@ -40,3 +41,19 @@ def test_every_subject_is_described(run, bids):
 def test_a_saved_dataset_may_be_named_as_pymvpa_names_compressed_ones(run):
     normal_feature_dataset().save("data.hdf5.gz", compression=9)
     assert run("describe data.hdf5.gz").stdout.startswith("100 samples")
+
+
+@pytest.mark.parametrize(
+    ("counts", "expected"),
+    [
+        ((301, 300), "slight: a has 301 samples, and b has 300"),
+        ((100, 101), "b has 1.01 times the samples of a"),
+        ((2400, 2), "a has 1,200 times the samples of b"),
+    ],
+)
+def test_no_imbalance_is_rounded_away_or_given_an_exponent(run, counts, expected):
+    targets = np.repeat(["a", "b"], counts)
+    numbers = np.arange(len(targets))
+    Dataset(np.sin(numbers), sa={"targets": targets, "chunks": numbers % 2}).save("data.h5")
+
+    assert expected in run("describe data.h5").stdout
