@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from mvpa_nest.core.component import overrides
 from mvpa_nest.core.dataset import Dataset
 from mvpa_nest.engine.labels import Labels
 from mvpa_nest.engine.measure import Measure, score_features
@@ -11,7 +12,9 @@ from mvpa_nest.engine.rows import Rows
 from mvpa_nest.featsel.selectors import FractionTailSelector, TailSelector, kept_columns, selects_in_batch
 from mvpa_nest.learners.base import Learner
 from mvpa_nest.mappers.selection import FeatureSelection
-from mvpa_nest.mappers.transforms import Selection
+from mvpa_nest.mappers.transforms import ORDINARY_METHODS, Selection
+from mvpa_nest.measures.anova import OneWayAnova
+from mvpa_nest.numerics.arrays import Array
 from mvpa_nest.utils.errors import DegenerateInputError, MissingAttributeError
 from mvpa_nest.utils.streams import stream
 
@@ -33,7 +36,19 @@ class SensitivityBasedFeatureSelection(FeatureSelection):
     byproducts: ClassVar = {"sensitivity": False, "selected_ids": True}
 
     def takes_batch(self, train: Rows) -> bool:
-        return self.feature_selector is None or selects_in_batch(self.feature_selector)
+        return selects_in_batch(self._selector)
+
+    @property
+    def scores_each_alone(self) -> bool:
+        # Then overlapping regions can share one round of scores, and `kept_by` takes the place of `solve`.
+        measure = self.sensitivity_analyzer
+        if type(measure) is not OneWayAnova or measure.postproc is not None:  # either may compare features
+            return False
+        return selects_in_batch(self._selector) and not overrides(self, ("solve", "takes_batch", *ORDINARY_METHODS))
+
+    @property
+    def _selector(self) -> Any:
+        return self.feature_selector or FractionTailSelector(0.05)
 
     def output_width(self, width: int) -> int:
         selector = self.feature_selector
@@ -64,7 +79,12 @@ class SensitivityBasedFeatureSelection(FeatureSelection):
 
     def solve(self, train: Rows, labels: Labels) -> Selection:
         scores = score_features(self.sensitivity_analyzer, train, labels)
-        columns = kept_columns(self.feature_selector or FractionTailSelector(0.05), scores)
-        if not columns.size:
-            raise DegenerateInputError(f"{self} kept none of the {train.width} features.")
+        columns = self.kept_by(scores)
         return Selection(columns, train.width, {"sensitivity": scores[0].copy(), "selected_ids": columns[0]})
+
+    def kept_by(self, scores: Array) -> Array:
+        # From (problem, feature) to the positions (problem, k).
+        columns = kept_columns(self._selector, scores)
+        if not columns.size:
+            raise DegenerateInputError(f"{self} kept none of the {scores.shape[1]} features.")
+        return columns

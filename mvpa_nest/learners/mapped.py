@@ -13,6 +13,7 @@ from mvpa_nest.engine.solving import n_problems, solve_each
 from mvpa_nest.learners.base import Learner
 from mvpa_nest.learners.matching import confounds_within_reach, fit_beyond_confounds, unconfounded_rows
 from mvpa_nest.learners.meta import MetaLearner
+from mvpa_nest.learners.stateful import ORDINARY_METHODS as LEARNER_METHODS
 from mvpa_nest.learners.stateful import adds_up
 from mvpa_nest.mappers.base import Mapper, adopt_transform
 from mvpa_nest.mappers.confounds import ConfoundMapper
@@ -53,7 +54,11 @@ class MappedClassifier(MetaLearner):
     @property
     def adds_up_over_features(self) -> bool:  # type: ignore[override]
         mapper = as_mapper(self.mapper)
-        if overrides(mapper, ORDINARY_METHODS) or mapper.reads(self.targets_attr) or not adds_up(self.inner):
+        if (
+            overrides(mapper, ("solve", *ORDINARY_METHODS))
+            or mapper.reads(self.targets_attr)
+            or not adds_up(self.inner)
+        ):
             return False
         if isinstance(mapper, ConfoundMapper):  # a linear learner's guard depends on the region's features
             return bool(confounds_within_reach(mapper, self.inner))
@@ -154,6 +159,15 @@ class MappedModel(WrappedModel):
         if "biases" in sa and bias_shifts.any():
             del sa["biases"]
         return Sensitivities(values, sa)
+
+
+def split_off_selection(learner: Any) -> tuple[Any, Any]:
+    """A first step that selects by scores which all regions share, and the learner after it. Or None and `learner`."""
+    if isinstance(learner, MappedClassifier) and not overrides(learner, ("solve", *LEARNER_METHODS)):
+        mapper = as_mapper(learner.mapper)
+        if getattr(mapper, "scores_each_alone", False):
+            return mapper, learner.inner
+    return None, learner
 
 
 def featureless_scores(learner: Any, train: Rows, labels: Labels) -> Array | None:

@@ -21,7 +21,7 @@ from mvpa_nest.generators.skl import partitioner_for
 from mvpa_nest.generators.splitter import Splitter
 from mvpa_nest.learners.base import Learner
 from mvpa_nest.learners.graded import graded, grades
-from mvpa_nest.learners.mapped import adjusted_for
+from mvpa_nest.learners.mapped import adjusted_for, split_off_selection
 from mvpa_nest.learners.skl import as_learner, is_learner
 from mvpa_nest.learners.stateful import adds_up
 from mvpa_nest.measures.fx_nodes import compare_column
@@ -204,13 +204,14 @@ class CrossValidation(_OverFolds):
         plan = graded(learner, self._asks_for), self._generator(rows), self.splitter
         score = partial(self._scores, Metric(as_errorfx(self.errorfx), labels.classes, greater_is_better=False))
         summed = partial(cross_validate_summed, learner, *plan[1:], score=score, asks_for=self._asks_for)
+        is_summed = adds_up(split_off_selection(learner)[1]) and (learner.is_probabilistic or not self._asks_for)
         return Batch(
             rows,
             labels,
             partial(cross_validate_labelings, *plan, score=score),
             partial(footprint_of, learner, rows, labels),
             self._numbered,
-            summed if adds_up(learner) and (learner.is_probabilistic or not self._asks_for) else None,
+            summed if is_summed else None,
         )
 
     @staticmethod

@@ -1,4 +1,4 @@
-"""Kernels that pick the winning class: from scores, and from terms that add up over a region's features."""
+"""The decision values of an SVM's contests between pairs of classes."""
 
 import numpy as np
 
@@ -6,10 +6,6 @@ from mvpa_nest.numerics.arrays import Array
 from mvpa_nest.numerics.compiled import kernel
 from mvpa_nest.numerics.lanes import LANES, load, store
 from mvpa_nest.numerics.padding import padded_matrix
-from mvpa_nest.numerics.tiles import BAND, sum_band
-
-# The regions that take one band together. Neighbours share most of their features, which then stay in the cache.
-NEIGHBOURS = 16
 
 
 def decide_contests(columns: Array, codes: Array, coefficients: Array, biases: Array) -> Array:
@@ -49,36 +45,3 @@ def _decide(
         for pair in range(n_pairs):
             for test in range(n_tests):
                 decisions[problem, pair, test] = sums[pair, test]
-
-
-def room_for_leads(n_features: int, n_rivals: int, n_samples: int) -> tuple[Array, Array]:
-    """The `terms` that `best_of_sums` reads, and a view (feature, class - 1, sample) through which to fill them."""
-    width = n_rivals * n_samples
-    terms = padded_matrix(n_features, width, np.float64, BAND)
-    return terms, terms[:, :width].reshape(n_features, n_rivals, n_samples)
-
-
-@kernel
-def best_of_sums(terms: Array, head_starts: Array, starts: Array, members: Array) -> Array:
-    """The winning class (region, sample), the first on a tie.
-
-    A class's lead over class 0 is `head_starts` (class - 1, sample) plus the terms of the features
-    `members[starts[i]:starts[i + 1]]`.
-    """
-    n_rivals, n_samples = head_starts.shape
-    winners = np.zeros((len(starts) - 1, n_samples), np.int16)
-    totals, best = np.empty((NEIGHBOURS, terms.shape[1])), np.empty(n_samples)
-    for earliest in range(0, len(winners), NEIGHBOURS):
-        regions = range(earliest, min(earliest + NEIGHBOURS, len(winners)))
-        for first in range(0, terms.shape[1], BAND):
-            for region in regions:
-                sum_band(terms, first, members[starts[region] : starts[region + 1]], totals[region - earliest], first)
-        for region in regions:
-            best[:] = 0.0
-            for rival in range(n_rivals):
-                lead, winner = totals[region - earliest, rival * n_samples :], winners[region]
-                for sample in range(n_samples):
-                    score = lead[sample] + head_starts[rival, sample]
-                    winner[sample] = rival + 1 if score > best[sample] else winner[sample]
-                    best[sample] = max(score, best[sample])
-    return winners
