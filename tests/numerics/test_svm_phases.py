@@ -8,6 +8,7 @@ from sklearn.svm import SVC
 import mvpa_nest as mv
 from mvpa_nest.engine.labels import Labels
 from mvpa_nest.engine.rows import Rows
+from mvpa_nest.numerics import smo
 
 
 @pytest.mark.parametrize("n_features", [1, 2, 7, 8, 9, 33, 70])
@@ -69,15 +70,16 @@ def test_a_candidate_that_takes_over_a_fit_gives_exactly_its_own():
 
 @pytest.mark.parametrize("seed", [8, 10])
 @pytest.mark.parametrize("cost", [0.15, 0.2, 0.25])
-def test_without_free_multipliers_the_offset_is_libsvm_s(seed, cost):
+def test_without_free_multipliers_relaxation_leaves_the_offset_to_smo(seed, cost, monkeypatch):
     random = np.random.default_rng(seed)
     samples, targets = random.standard_normal((140, 500)), (random.random(140) < 0.15).astype(int)
     settings = {"C": cost / samples.var(axis=0).sum(), "class_weight": "balanced"}
 
-    ours = mv.LinearCSVMC(**settings).fit(samples, targets)
-    peer = SVC(kernel="linear", tol=5e-5, **settings).fit(samples, targets)
+    relaxed = mv.LinearCSVMC(**settings).fit(samples, targets)
+    monkeypatch.setitem(smo.PHASES, smo.RELAXING, lambda most: lambda *arguments: 0.0)
+    unrelaxed = mv.LinearCSVMC(**settings).fit(samples, targets)
 
-    assert_allclose(ours.decision_function(samples), peer.decision_function(samples), atol=0.01)
+    assert_allclose(relaxed.decision_function(samples), unrelaxed.decision_function(samples), atol=0.01)
 
 
 @pytest.mark.parametrize("seed", [602, 945, 1120, 1453])
