@@ -22,6 +22,9 @@ from mvpa_nest.utils.streams import drawing_from
 # From each fold's predictions and true values, both (labeling, sample), to an array (labeling, ...).
 Score = Callable[[list[Array], list[Array]], Array]
 
+# With so few samples, many labelings agree on a fold's training rows, and those in one block share a fit.
+MOST_SAMPLES_WITH_REPEATS = 30
+
 
 def footprint_of(learner: Learner, rows: Rows, labels: Labels, width: int) -> int:
     """Roughly how many values the cross-validation of one labeling holds: the learner's, and every fold's labels."""
@@ -34,12 +37,14 @@ def footprint_of(learner: Learner, rows: Rows, labels: Labels, width: int) -> in
 def labelings_per_block(learner: Learner, rows: Rows, labels: Labels) -> int:
     """Few, for the sake of workers and checkpoints, unless a block has costly work to share."""
     parts = [part for part in learner.walk() if hasattr(part, "fit")]
-    most = int(np.clip(30_000 // len(rows), 25, MOST_PROBLEMS))
+    fitting = problems_per_block(footprint_of(learner, rows, labels, rows.width))
     if all(_shares_its_work(part, rows.call.space) for part in parts):
-        most = MOST_PROBLEMS
-    elif not all(isinstance(part, Node) for part in parts):  # scikit-learn's estimators take a labeling at a time
-        most = 4
-    return min(most, problems_per_block(footprint_of(learner, rows, labels, rows.width)))
+        return fitting
+    if not all(isinstance(part, Node) for part in parts):  # scikit-learn's estimators take a labeling at a time
+        return min(fitting, 4)
+    if len(rows) <= MOST_SAMPLES_WITH_REPEATS and fitting == MOST_PROBLEMS:
+        return fitting
+    return min(fitting, int(np.clip(30_000 // len(rows), 25, 500)))
 
 
 def _shares_its_work(part: Any, space: str) -> bool:
