@@ -95,8 +95,10 @@ class Labels:
         latest = dict(zip(rows, range(len(rows)), strict=True))
         if len(latest) > MOST_DISTINCT_SHARE * len(self):
             return None
-        kept, positions = np.unique(list(map(latest.__getitem__, rows)), return_inverse=True)
-        return Repeats(self.problems(kept), kept, positions)
+        kept = np.fromiter(latest.values(), np.intp)
+        positions = np.empty(len(self), np.intp)
+        positions[kept] = np.arange(len(kept))
+        return Repeats(self.problems(kept), kept, positions[np.fromiter(map(latest.__getitem__, rows), np.intp)])
 
     def take(self, samples: Array) -> "Labels":
         """Many labelings remember their first few parts, which every region of a searchlight asks for again."""
