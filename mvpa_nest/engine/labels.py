@@ -96,9 +96,8 @@ class Labels:
         if len(latest) > MOST_DISTINCT_SHARE * len(self):
             return None
         kept = np.fromiter(latest.values(), np.intp)
-        positions = np.empty(len(self), np.intp)
-        positions[kept] = np.arange(len(kept))
-        return Repeats(self.problems(kept), kept, positions[np.fromiter(map(latest.__getitem__, rows), np.intp)])
+        position_of = dict(zip(latest, range(len(latest)), strict=True))
+        return Repeats(self.problems(kept), kept, np.fromiter(map(position_of.__getitem__, rows), np.intp))
 
     def take(self, samples: Array) -> "Labels":
         """Many labelings remember their first few parts, which every region of a searchlight asks for again."""

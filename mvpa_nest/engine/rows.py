@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from mvpa_nest.core.columns import is_table
 from mvpa_nest.core.dataset import Dataset
 from mvpa_nest.design.design import Design
 from mvpa_nest.engine.caching import Remembering, Value
@@ -50,7 +49,7 @@ class Rows(Remembering):
     ) -> "Rows":
         """Begin a call on a dataset, whose targets are in `sa[space]`."""
         call = Call(ds, space, root_seed() if seed is None else seed, n_jobs, guards_are_on.get(), **about_design)
-        data = checked_samples(ds.samples, allow_nan=is_table(ds))[np.newaxis]
+        data = checked_samples(ds.samples, allow_nan=call.is_on_table)[np.newaxis]
         return cls(Source(data, call, np.arange(len(ds)), np.arange(ds.nfeatures)[np.newaxis]))
 
     def __len__(self) -> int:

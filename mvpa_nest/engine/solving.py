@@ -57,7 +57,7 @@ def _solve_encoded(solver: Solver, train: Rows, labels: Labels) -> Model:
 
 
 def with_present_classes(solve: Solve, train: Rows, labels: Labels) -> Model:
-    if labels.classes is None or (labels.n_classes > 1 and labels.distinct_counts.all()):
+    if labels.classes is None or (labels.n_classes > 1 and labels.counts.all()):
         return solve(train, labels)
     occurs = labels.counts > 0
     if (occurs != occurs[0]).any():

@@ -198,12 +198,12 @@ class Metric:
 
 def _balanced_accuracy(predictions: Sequence[Array], truths: Sequence[Array], n_classes: int) -> Array:
     """Average each class's recall over the folds that test it, and then over the classes: (n_labelings,)."""
-    hits = np.array([fx.hit_counts(*fold, n_classes) for fold in zip(predictions, truths, strict=True)])
-    counts = np.array([class_counts(truth, n_classes) for truth in truths])  # (fold, labeling, class)
+    recalls = np.array([fx.recalls(*fold, n_classes) for fold in zip(predictions, truths, strict=True)])
+    is_tested = ~np.isnan(recalls)  # (fold, labeling, class)
 
-    n_folds = (counts > 0).sum(axis=0)
-    recalls = (hits / np.maximum(counts, 1)).sum(axis=0) / np.maximum(n_folds, 1)
-    return recalls.sum(axis=1) / (n_folds > 0).sum(axis=1)
+    n_folds = is_tested.sum(axis=0)
+    class_recalls = recalls.sum(axis=0, where=is_tested) / np.maximum(n_folds, 1)
+    return class_recalls.sum(axis=1) / (n_folds > 0).sum(axis=1)
 
 
 def _wrong_predictions(truth: Array, classes: Array | None) -> Array:

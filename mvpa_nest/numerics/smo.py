@@ -31,7 +31,7 @@ from mvpa_nest.numerics.lanes import (
     with_index,
 )
 from mvpa_nest.numerics.relaxation import MOST_RELAXED, relaxation_phase
-from mvpa_nest.numerics.tiles import CACHE_LINE, aligned, uncounted
+from mvpa_nest.numerics.tiles import CACHE_LINE, SIDE, aligned, count_strips, uncounted
 
 MAX_STEPS = 10_000_000
 # Relaxation follows after so many steps for each sample, if this share of the multipliers and this number are free.
@@ -44,8 +44,6 @@ STEPS_PER_SAMPLE = 3
 FEWEST_STEPS = 500
 NEWTON_COST = 0.1
 MAX_SAMPLES = INDEX_BITS + 1
-# Contests are padded with samples that cannot move, so that their loops have no remainder outside the vector code.
-PADDING = 8
 # Stands for infinity, which cannot carry an index.
 FAR = 1e300
 # Half of a step is spent waiting for the last result, so several contests take turns, as many as fit the cache.
@@ -169,7 +167,8 @@ def _run_contests(
 
 @inlined
 def _padded(count: int) -> int:
-    return (count + PADDING - 1) // PADDING * PADDING
+    """Contests are padded with samples that cannot move, so their loops have no remainder outside the vector code."""
+    return count_strips(count) * SIDE
 
 
 @spliced
